@@ -1,0 +1,1 @@
+"""SymPy derivations of the sample bounds; the numbers come from these same expressions."""

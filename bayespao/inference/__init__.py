@@ -1,0 +1,1 @@
+"""PyMC models of success probabilities and heuristic errors, and Empirical Bayes fits."""

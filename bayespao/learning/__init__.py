@@ -1,0 +1,1 @@
+"""PAO: gathering statistics, certificates, and learning while doing."""

@@ -1,0 +1,60 @@
+"""What a learner asks of a way of learning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayespao.strategy.strategy import Strategy
+from bayespao.structure.progress import Progress
+
+
+class Lesson(NamedTuple):
+    """What to run on one item.
+
+    The strategy runs to its verdict. Then `follow_up`, if any, is asked for one more allowed
+    experiment (by position) until it answers None.
+    """
+
+    strategy: Strategy
+    follow_up: Callable[[Progress], int | None] | None = None
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A strategy with a bound on its regret, the ε that it was held to, and the reason in words."""
+
+    strategy: Strategy
+    regret_bound: float
+    epsilon: float
+    reason: str
+
+    @property
+    def certified(self) -> bool:
+        """Whether the bound is within ε."""
+        return self.regret_bound <= self.epsilon
+
+
+class Course(Protocol):
+    """One attempt to learn a strategy, spending one δ. Not thread-safe: the learner locks."""
+
+    @property
+    def finished(self) -> bool:
+        """Whether a strategy is certified, so that `lesson` is that strategy alone from now on."""
+
+    def lesson(self) -> Lesson:
+        """Return what to run on the next item."""
+
+    def observe(self, row: NDArray[np.int8]) -> None:
+        """Take in an item's outcomes. Every item counts, in the order of arrival."""
+
+    def assess(self) -> Assessment:
+        """Return the best strategy so far. Asking spends no δ and changes nothing."""
+
+    def history(self) -> list[tuple[int, float]]:
+        """Return the regret bound at some of the item counts passed so far."""
+
+    def to_record(self) -> dict[str, Any]:
+        """Return plain data from which the course can be resumed."""

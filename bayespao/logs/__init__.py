@@ -1,0 +1,1 @@
+"""Reading logs of outcomes, and reducing them to counts."""

@@ -1,0 +1,1 @@
+"""Strategies, their cost, and the optimisers."""

@@ -1,0 +1,1 @@
+"""What may run, what it costs, and when the verdict is decided."""
