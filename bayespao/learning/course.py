@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from bayespao.inference.population import Population
 from bayespao.strategy.strategy import Strategy
 from bayespao.structure.progress import Progress
 
@@ -24,12 +25,16 @@ class Lesson(NamedTuple):
 
 @dataclass(frozen=True)
 class Assessment:
-    """A strategy with a bound on its regret, the ε that it was held to, and the reason in words."""
+    """A strategy with a bound on its regret, the ε that it was held to, and the reason in words.
+
+    `population` is the model of outcomes that a relative ε was taken from, if one was fitted.
+    """
 
     strategy: Strategy
     regret_bound: float
     epsilon: float
     reason: str
+    population: Population | None = None
 
     @property
     def certified(self) -> bool:
