@@ -19,6 +19,13 @@ class Gate(NamedTuple):
     weights: tuple[int, ...]
     need: int | None
 
+    @property
+    def settled_by(self) -> bool | None:
+        """The value with which one input settles it: True for OR, False for AND, else None."""
+        if self.need == 1:
+            return True
+        return False if self.need == len(self.inputs) == sum(self.weights) > 0 else None
+
 
 class Builder:
     """Makes gates in a normal form, and never the same one twice."""
@@ -110,6 +117,16 @@ class Circuit:
             for literal, weight in zip(gate.inputs, gate.weights, strict=True):
                 readers[literal >> 1].append((signal, weight, literal & 1))
         return readers
+
+    @cached_property
+    def uses(self) -> list[int]:
+        """For each signal, how many of the gates under the verdict read it; 1 for the verdict."""
+        uses = [0] * (len(self.guards) + len(self.gates))
+        uses[self.root >> 1] = 1
+        for signal, gate in reversed(self.numbered()):
+            for literal in gate.inputs if uses[signal] else ():
+                uses[literal >> 1] += 1
+        return uses
 
     def routes(self, literals: Iterable[int]) -> tuple[list[int], list[int]]:
         """Count, up to 2, the routes from each signal to these literals, and give their senses.

@@ -14,10 +14,6 @@ if TYPE_CHECKING:
     from oxidd.bdd import BDDFunction, BDDManager
 
 MAX_NODES = 1 << 22
-_TOO_LARGE = (
-    f"The rule's decision diagram passes the limit of {MAX_NODES:,} nodes. Round its weights, or "
-    "write the experiments that belong together next to each other."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,30 +52,40 @@ class Diagram:
         return fails[self.roots[signal]], holds[self.roots[signal]]
 
 
-def build_diagram(circuit: Circuit, signals: Iterable[int]) -> Diagram:
-    """Return the diagram of these signals of the circuit."""
-    from oxidd.util import DDMemoryError
-
+def build_diagram(
+    circuit: Circuit,
+    signals: Iterable[int],
+    *,
+    order: Sequence[int] | None = None,
+    max_nodes: int = MAX_NODES,
+) -> Diagram:
+    """Return the diagram of these signals, which reads the experiments in `order` if given."""
     wanted = list(signals)
-    for capacity in (1 << 16, MAX_NODES):  # a large table takes 0.1 s to set up
+    for capacity in sorted({min(1 << 16, max_nodes), max_nodes}):  # a large table takes 0.1 s
         try:
-            return _build(circuit, wanted, capacity)
-        except DDMemoryError:
+            return _build(circuit, wanted, order, capacity)
+        except MemoryError:  # OxiDD raises one when its table is full
             continue
-    raise TooLargeError(_TOO_LARGE)
+    raise TooLargeError(
+        f"The rule's decision diagram passes the limit of {max_nodes:,} nodes. Round its weights, "
+        "or write the experiments that belong together next to each other."
+    )
 
 
-def _build(circuit: Circuit, signals: list[int], capacity: int) -> Diagram:
+def _build(
+    circuit: Circuit, signals: list[int], order: Sequence[int] | None, capacity: int
+) -> Diagram:
     from oxidd.bdd import BDDManager
 
-    order, used = _depth_first(circuit, signals)
+    natural, used = _depth_first(circuit, signals)
+    order = natural if order is None else order
     manager = BDDManager(capacity, capacity // 4, 1)
     manager.add_vars(len(order))
     functions = {experiment: manager.var(level) for level, experiment in enumerate(order)}
     for signal, gate in circuit.numbered():
         if signal in used:
             inputs = [~functions[x >> 1] if x & 1 else functions[x >> 1] for x in gate.inputs]
-            functions[signal] = _apply(manager, gate, inputs)
+            functions[signal] = _apply(manager, gate, inputs, capacity)
 
     numbers = {manager.false(): 0, manager.true(): 1}
     nodes = [(-1, 0, 0), (-1, 1, 1)]
@@ -111,7 +117,9 @@ def _depth_first(circuit: Circuit, signals: list[int]) -> tuple[list[int], set[i
     return order[::-1] if guarded else order, set(met)
 
 
-def _apply(manager: "BDDManager", gate: Gate, inputs: list["BDDFunction"]) -> "BDDFunction":
+def _apply(
+    manager: "BDDManager", gate: Gate, inputs: list["BDDFunction"], capacity: int
+) -> "BDDFunction":
     """Return the gate's function, built from the bottom of the diagram up."""
     terms = sorted(zip(inputs, gate.weights, strict=True), key=lambda t: t[0].node_level() or 0)
     false, true = manager.false(), manager.true()
@@ -123,8 +131,8 @@ def _apply(manager: "BDDManager", gate: Gate, inputs: list["BDDFunction"]) -> "B
     for (_, weight), left in zip(terms, after, strict=True):
         needs.append({x for need in needs[-1] for x in (need, need - weight) if 0 < x <= left})
         size += len(needs[-1])
-        if size > MAX_NODES:
-            raise TooLargeError(_TOO_LARGE)
+        if size > capacity:
+            raise MemoryError
     below: dict[int, BDDFunction] = {}
     for (function, weight), level in zip(reversed(terms), needs[-2::-1], strict=True):
         below = {

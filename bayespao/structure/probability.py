@@ -19,7 +19,7 @@ def read_once_chances(circuit: Circuit, rates: Sequence[float]) -> Chances | Non
         return None
     chances = {signal: (1 - p, p) for signal, p in enumerate(rates)}
     for signal, gate in gates:
-        inputs = [chances[x >> 1][:: -1 if x & 1 else 1] for x in gate.inputs]
+        inputs = [chances[x >> 1][::-1] if x & 1 else chances[x >> 1] for x in gate.inputs]
         chances[signal] = _gate_chances(gate, inputs)
     return chances[circuit.root >> 1]
 

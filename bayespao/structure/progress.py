@@ -1,6 +1,5 @@
 """One item's way through a structure: what is known, allowed and paid so far."""
 
-import copy
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -30,7 +29,8 @@ class Progress:
 
     def copy(self) -> Self:
         """Return a state that moves on without this one."""
-        other = copy.copy(self)
+        other = object.__new__(type(self))
+        other.structure, other.cost = self.structure, self.cost
         other.outcomes, other.signals = self.outcomes[:], self.signals[:]
         other._lacks, other._spare, other._paid = self._lacks[:], self._spare[:], set(self._paid)
         return other
@@ -57,8 +57,8 @@ class Progress:
         self.cost += self.price(experiment)
         self._paid.update(self.structure.setups_of[experiment])
 
-    def record(self, experiment: int, passed: bool) -> None:
-        """Pay for an experiment that has not run yet, and take in its outcome."""
+    def record(self, experiment: int, passed: bool) -> list[int]:
+        """Pay for a new experiment, take in its outcome, and return the signals it decides."""
         self.charge(experiment)
         circuit, signals = self.structure.circuit, self.signals
         lacks, spare, n = self._lacks, self._spare, len(self.outcomes)
@@ -82,6 +82,12 @@ class Progress:
                 if done:
                     signals[gate] = holds
                     decided.append(gate)
+        return decided
+
+    def standing(self, gates: list[int], setups: list[int]) -> list[int]:
+        """Return the tallies of these gates' signals, and whether these set-ups are paid."""
+        tallies = [tally[gate] for gate in gates for tally in (self._lacks, self._spare)]
+        return tallies + [setup in self._paid for setup in setups]
 
     def _known(self, literal: int) -> bool | None:
         value = self.signals[literal >> 1]

@@ -1,7 +1,7 @@
 """A rule over costly pass/fail experiments, with preconditions and shared set-ups."""
 
 import difflib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Self
@@ -78,10 +78,14 @@ class Structure(Summary):
                 self.setups_of[self.index[name]] += (position,)
         self.total_cost = number("The sum of all costs", sum(self.prices + self.setup_prices))
 
-    def _name(self, name: object, where: str) -> str:
+    def position(self, name: object, where: str) -> int:
+        """Return an experiment's position, or raise an error that says `where` it was named."""
         if not isinstance(name, str) or name not in self.index:
             raise BayesPAOError(f"In {where}, {unknown_name(name, self.experiments)}.")
-        return name
+        return self.index[name]
+
+    def _name(self, name: object, where: str) -> str:
+        return self.experiments[self.position(name, where)]
 
     def _rule(self, source: Any, where: str) -> Rule:
         if hasattr(source, "free_symbols"):
@@ -126,8 +130,12 @@ class Structure(Summary):
     @cached_property
     def written_order(self) -> tuple[str, ...]:
         """The experiments as the rule names them, each after its prerequisites; then the rest."""
+        return self.prerequisites_first(self._written + self.experiments)
+
+    def prerequisites_first(self, names: Sequence[str]) -> tuple[str, ...]:
+        """Return these experiments in order, each after those that its precondition names."""
         order: dict[str, None] = {}
-        stack = [(name, False) for name in reversed(self._written + self.experiments)]
+        stack = [(self._name(name, "the order"), False) for name in reversed(names)]
         while stack:
             name, ready = stack.pop()
             if ready:
@@ -165,7 +173,7 @@ class Structure(Summary):
         """Return the state of an item with these outcomes, whatever order they are given in."""
         progress = self.start()
         for name, passed in history:
-            experiment = self.index[self._name(name, "the outcomes")]
+            experiment = self.position(name, "the outcomes")
             if progress.outcomes[experiment] is not None:
                 raise BayesPAOError(f"{name!r} has two outcomes; an experiment runs at most once.")
             progress.record(experiment, passed)
