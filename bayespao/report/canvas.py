@@ -93,19 +93,24 @@ def _from_difference(text: str, shared: int, width: int) -> str:
     return label if len(label) <= width else f"{label[: width - 1]}…"
 
 
+def children_of(parents: Sequence[int]) -> list[list[int]]:
+    """Return each node's children, and last (at -1) the roots."""
+    children: list[list[int]] = [[] for _ in range(len(parents) + 1)]
+    for node, parent in enumerate(parents):
+        children[parent].append(node)
+    return children
+
+
 def tree_rows(parents: Sequence[int]) -> NDArray[np.float64]:
     """Place a tree across its depth: leaves one apart, and each parent midway between its children.
 
-    `parents[i]` is the parent of node i and comes before it; the root's is -1.
+    `parents[i]` is the parent of node i and comes before it; a root's is -1.
 
     >>> tree_rows([-1, 0, 0, 1, 1]).tolist()
     [1.25, 0.5, 2.0, 0.0, 1.0]
     """
-    children: list[list[int]] = [[] for _ in parents]
-    for node, parent in enumerate(parents):
-        if parent >= 0:
-            children[parent].append(node)
-    rows, leaves, stack = np.zeros(len(parents)), 0, [0]
+    children = children_of(parents)
+    rows, leaves, stack = np.zeros(len(parents)), 0, children[-1][::-1]
     while stack:
         node = stack.pop()
         stack += reversed(children[node])

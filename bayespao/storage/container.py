@@ -6,7 +6,9 @@ HDF5 sees the file, because that library can crash or loop on corrupt input.
 
 import hashlib
 import io
+import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +24,19 @@ VERSION_KEY = "bayespao_format_version"
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 SEAL_MARK = b"\nbayespao sha256 "
 SEAL_LENGTH = len(SEAL_MARK) + 64
+ESCAPED = "bayespao_escaped"
+NOT_IN_NETCDF = re.compile(r"[\0\ud800-\udfff]")
 
 
 def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
     """Write the tree with the format's version and a seal, atomically."""
+    tree = tree.map_over_datasets(_escape_labels)
     tree.attrs[VERSION_KEY] = VERSION
     buffer = io.BytesIO()
-    tree.to_netcdf(buffer, engine="h5netcdf")
+    try:
+        tree.to_netcdf(buffer, engine="h5netcdf")
+    except (TypeError, ValueError, NotImplementedError) as error:
+        raise BayesPAOError(f"netCDF cannot hold part of the idata; change it: {error}") from error
     body = buffer.getvalue()
     write_atomically(path, body + _seal(body))
 
@@ -47,7 +55,27 @@ def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
     tree = xr.load_datatree(io.BytesIO(body), engine="h5netcdf")
     if (version := tree.attrs.pop(VERSION_KEY)) != VERSION:
         raise _other_version(path, version)
-    return tree
+    return tree.map_over_datasets(_restore_labels)
+
+
+def _escape_labels(group: xr.Dataset) -> xr.Dataset:
+    """Write as JSON the labels of a coordinate that holds a NUL or a lone surrogate."""
+    escaped = {
+        name: (labels.dims, [*map(json.dumps, labels.values)], labels.attrs | {ESCAPED: "json"})
+        for name, labels in group.coords.items()
+        if labels.dtype.kind in "UO" and labels.ndim == 1
+        if any(isinstance(x, str) and NOT_IN_NETCDF.search(x) for x in labels.values)
+    }
+    return group.assign_coords(escaped)
+
+
+def _restore_labels(group: xr.Dataset) -> xr.Dataset:
+    restored = {
+        name: (labels.dims, np.array([*map(json.loads, labels.values)], object), attrs)
+        for name, labels in group.coords.items()
+        if (attrs := dict(labels.attrs)).pop(ESCAPED, None)
+    }
+    return group.assign_coords(restored)
 
 
 def _seal(body: bytes) -> bytes:

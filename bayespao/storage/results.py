@@ -11,6 +11,9 @@ import xarray as xr
 from bayespao.errors import BayesPAOError
 from bayespao.storage.container import read_tree, write_tree
 from bayespao.storage.records import from_dataset, to_dataset
+from bayespao.strategy.strategy import Strategy
+from bayespao.structure.protocol import DecisionStructure
+from bayespao.structure.structure import Structure
 
 KINDS = ("Plan", "Strategy", "Learner", "SearchResult", "ErrorModel")
 RECORD_GROUP = "bayespao"
@@ -32,7 +35,8 @@ def save(result: Any, path: str | os.PathLike[str]) -> None:
     kind = _kind(result)
     idata = vars(result).get("idata")  # Not getattr, which would build it.
     tree = xr.DataTree() if idata is None else idata.copy()
-    tree[RECORD_GROUP] = to_dataset(result.to_record()).assign_attrs(
+    record = _strategy_record(result) if kind == "Strategy" else result.to_record()
+    tree[RECORD_GROUP] = to_dataset(record).assign_attrs(
         kind=kind, written_by=f"bayespao {version('bayespao')}"
     )
     write_tree(tree, path)
@@ -46,7 +50,8 @@ def load(path: str | os.PathLike[str], **supplied: Any) -> Any:
     path
         The file to read.
     **supplied
-        What a file cannot hold: for a learner, its ``checks``.
+        What a file cannot hold: a learner's ``checks``, the ``model`` of a plan from `decide`, or
+        the ``structure`` of a strategy for your own `DecisionStructure`.
 
     Raises
     ------
@@ -59,7 +64,8 @@ def load(path: str | os.PathLike[str], **supplied: Any) -> Any:
     kind = group.attrs["kind"]
     if kind not in KINDS:
         raise BayesPAOError(f"{path} holds a {kind}, which needs a newer bayespao; upgrade.")
-    rebuild, record = resolve_name(f"bayespao:{kind}").from_record, from_dataset(group)
+    rebuild = _strategy if kind == "Strategy" else resolve_name(f"bayespao:{kind}").from_record
+    record = from_dataset(group)
     try:
         inspect.signature(rebuild).bind(record, **supplied)
     except TypeError as error:
@@ -72,6 +78,31 @@ def load(path: str | os.PathLike[str], **supplied: Any) -> Any:
     if tree.children:
         vars(result)["idata"] = tree
     return result
+
+
+def _strategy_record(strategy: Strategy) -> dict[str, Any]:
+    structure = strategy.structure
+    return {
+        "structure": structure.to_record() if isinstance(structure, Structure) else None,
+        "experiments": list(structure.experiments),
+        "strategy": strategy.to_record(),
+    }
+
+
+def _strategy(record: dict[str, Any], structure: DecisionStructure | None = None) -> Strategy:
+    if record["structure"] is not None:
+        saved = Structure.from_record(record["structure"])
+        if structure not in (None, saved):
+            raise BayesPAOError(
+                "The strategy was saved with another structure; leave structure out."
+            )
+        structure = saved
+    if structure is None or list(structure.experiments) != record["experiments"]:
+        raise BayesPAOError(
+            "The strategy's structure is code, which a file cannot hold; give it again as "
+            f"structure=, with the experiments {record['experiments']}."
+        )
+    return Strategy.from_record(record["strategy"], structure)
 
 
 def _kind(result: object) -> str:
