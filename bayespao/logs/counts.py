@@ -20,15 +20,23 @@ class Counts:
     experiments
         The names of the columns of `patterns`.
     patterns
-        One distinct row of the log a row, holding FAIL, PASS or NOT_RUN. A cell holds an
-        outcome only where the rest of its row shows that the experiment was allowed to run.
+        One distinct row of the log a row, in ascending order, holding FAIL, PASS or NOT_RUN. A cell
+        holds an outcome only where the rest of its row shows that the experiment was allowed.
     by_block
         Items of each pattern (columns) in each block of time (rows), oldest block first.
+    n_left_out
+        Items of the log that are not counted. A log with too many distinct patterns to keep is
+        represented by a uniform random sample of its items.
+    weights
+        Where old items are discounted, the weight of each pattern's items; the newest item of the
+        log weighs 1. Weights inform estimates only, and never a guarantee.
     """
 
     experiments: tuple[str, ...]
     patterns: NDArray[np.int8]
     by_block: NDArray[np.int64]
+    n_left_out: int = 0
+    weights: NDArray[np.float64] | None = None
 
     @cached_property
     def totals(self) -> NDArray[np.int64]:
@@ -37,8 +45,13 @@ class Counts:
 
     @property
     def n_items(self) -> int:
-        """Rows in the log."""
+        """Items counted."""
         return int(self.totals.sum())
+
+    @property
+    def n_logged(self) -> int:
+        """Items in the log, counted or not."""
+        return self.n_items + self.n_left_out
 
     @property
     def passes(self) -> NDArray[np.int64]:
@@ -64,7 +77,7 @@ class Counts:
 
     def with_totals(self, totals: NDArray[np.int64]) -> Self:
         """Return the same patterns with other counts, as one block."""
-        return replace(self, by_block=totals[None, :])
+        return replace(self, by_block=totals[None, :], n_left_out=0, weights=None)
 
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` rebuilds these counts."""
@@ -72,9 +85,11 @@ class Counts:
             "experiments": list(self.experiments),
             "patterns": self.patterns,
             "by_block": self.by_block,
+            "n_left_out": self.n_left_out,
+            "weights": self.weights,
         }
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
         """Rebuild the counts that `to_record` described."""
-        return cls(tuple(record["experiments"]), record["patterns"], record["by_block"])
+        return cls(**{**record, "experiments": tuple(record["experiments"])})
