@@ -1,0 +1,204 @@
+r"""The hierarchical Normal model of a search's estimates, in closed form.
+
+.. math::
+
+    h_i \sim N(\theta_i, \sigma_i^2), \quad
+    \theta_i \sim N(m_f, \tau^2), \quad
+    m_f \sim N(\mu_d, \omega^2)
+
+for a node :math:`i` of family :math:`f` at depth :math:`d`, whose true cost to go is
+:math:`\theta_i`. The spread within families is :math:`\tau`, and between them :math:`\omega`.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayespao.inference.heuristic_spread import (
+    Floats,
+    Groups,
+    Integers,
+    draw_spread2,
+    effective_spread2,
+    run_starts,
+)
+
+WITHIN = 1.0
+BETWEEN = 1.0
+
+MOST_FAMILIES, MOST_SIBLINGS, MOST_ESTIMATES = 100, 100, 1500
+"""The size of the sample that stands for a large search in a PyMC model."""
+
+
+@dataclass(frozen=True)
+class FamilyPrior:
+    """The priors of the PyMC model, on the scale of the data.
+
+    Attributes
+    ----------
+    within, between : float
+        The scales of the half-Cauchy priors on the two spreads.
+    depth_mean, depth_sd
+        A Normal prior for each depth's mean, so wide that the closed forms take it as flat.
+    centred : bool
+        Whether the data pin each family's mean down, so that it is best sampled directly.
+    """
+
+    within: float
+    between: float
+    depth_mean: Floats
+    depth_sd: float
+    centred: bool
+
+
+@dataclass(frozen=True)
+class Families:
+    """Estimates in families of siblings, with the families in order of depth.
+
+    Attributes
+    ----------
+    siblings : Groups
+        The estimates, their noise variances, and where each family begins.
+    depth : numpy.ndarray
+        The depth of each family.
+    node : numpy.ndarray
+        The search's number for each estimate.
+    """
+
+    siblings: Groups
+    depth: Integers
+    node: Integers
+
+    @classmethod
+    def of(
+        cls, node: Integers, estimate: Floats, variance: Floats, family: Integers, depth: Integers
+    ) -> "Families":
+        """Gather the chosen nodes, in ascending order, from columns that are indexed by node."""
+        node = node[depth[node].argsort(kind="stable")]
+        starts = run_starts(family[node])
+        return cls(Groups(estimate[node], variance[node], starts), depth[node[starts]], node)
+
+    @cached_property
+    def scales(self) -> tuple[float, float]:
+        """The scales of the half-Cauchy priors on the spreads within and between families."""
+        noise = math.sqrt(self.siblings.typical_variance) or self.siblings.reach(0.0) or 1.0
+        return WITHIN * noise, BETWEEN * noise * math.sqrt(
+            max(len(self.depth), 1) / max(len(self.node), 1)
+        )
+
+    @cached_property
+    def levels(self) -> Integers:
+        """The first family of each depth."""
+        return run_starts(self.depth)
+
+    @cached_property
+    def level(self) -> Integers:
+        """For each family, the position of its depth among the depths."""
+        return np.unique(self.depth, return_inverse=True)[1]
+
+    def coords(self) -> dict[str, Integers]:
+        """Return the labels of the model's dimensions. A family is named by its first node."""
+        first = self.node[self.siblings.starts]
+        return {"depth": self.depth[self.levels], "family": first, "node": self.node}
+
+    def prior(self) -> FamilyPrior:
+        """Return the priors of the PyMC model."""
+        if not len(self.node):
+            return FamilyPrior(*self.scales, np.zeros(0), 1.0, centred=False)
+        within2, between2 = self.spreads2()
+        means = self.by_depth(within2)
+        width = 10 * max(self.siblings.reach(self.scales[0]), means.reach(0.0))
+        centred = means.freedom > 5 and between2 > 2 * means.typical_variance
+        return FamilyPrior(*self.scales, means.means(between2)[0], width, centred)
+
+    def sample(self, rng: np.random.Generator) -> "Families":
+        """Return few enough families, chosen at random, for a posterior that is quick to read.
+
+        Exact estimates get a trace of noise, without which equal siblings have no density.
+        """
+        siblings = self.siblings
+        sizes = np.minimum(siblings.sizes, MOST_SIBLINGS)
+        chosen = rng.permutation(len(sizes))[:MOST_FAMILIES]
+        chosen = np.sort(chosen[sizes[chosen].cumsum() <= MOST_ESTIMATES])
+        starts = sizes[chosen].cumsum() - sizes[chosen]
+        kept = (siblings.starts[chosen] - starts).repeat(sizes[chosen])
+        kept += np.arange(len(kept))
+        variance = siblings.variance[kept]
+        if not variance.all():
+            variance = np.maximum(variance, (self.scales[0] / 10) ** 2)
+        few = Groups(siblings.value[kept], variance, starts)
+        return Families(few, self.depth[chosen], self.node[kept])
+
+    def by_depth(self, within2: float) -> Groups:
+        """Return the families' means as noisy readings, grouped by depth."""
+        return Groups(*self.siblings.means(within2), self.levels)
+
+    def spreads2(self) -> tuple[float, float]:
+        """Return the squared spreads, within and between, that give the posterior mean factors."""
+        within2 = effective_spread2(self.siblings, self.scales[0])
+        return within2, effective_spread2(self.by_depth(within2), self.scales[1])
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The posterior for given spreads: of each node's cost to go, and of each depth's mean."""
+
+    mean: Floats
+    variance: Floats
+    level_mean: Floats
+    level_variance: Floats
+
+
+def toward[T: (float, Floats)](
+    value: T, variance: T, centre: T, centre_variance: T | float, spread2: float | T
+) -> tuple[T, T]:
+    r"""Return the posterior mean and variance of a true value, given its uncertain centre.
+
+    These are equations 7 to 9 of the report, plus :math:`B^2` times the centre's variance.
+    """
+    factor = variance / (variance + spread2)
+    return value + factor * (centre - value), factor * (spread2 + factor * centre_variance)
+
+
+def pool(families: Families, within2: float, between2: float) -> Pooled:
+    """Shrink each family toward its depth, and each estimate toward its family."""
+    siblings, means = families.siblings, families.by_depth(within2)
+    level = means.means(between2)
+    family = toward(
+        means.value, means.variance, means.each(level[0]), means.each(level[1]), between2
+    )
+    mean, variance = toward(
+        siblings.value,
+        siblings.variance,
+        siblings.each(family[0]),
+        siblings.each(family[1]),
+        within2,
+    )
+    return Pooled(mean, variance, *level)
+
+
+def chance_of_any_below(families: Families, limit: Floats, rng: np.random.Generator) -> float:
+    """Return the posterior probability that some node's true cost to go is under its `limit`.
+
+    Nodes are independent given the spreads and their families' means, so those are drawn.
+    """
+    from scipy.special import log_ndtr
+
+    siblings, chances = families.siblings, []
+    rounds = int(np.clip(2e6 / len(limit), 4, 200))
+    near = np.flatnonzero(limit > -np.inf)
+    within2 = draw_spread2(siblings, families.scales[0], rounds, rng)
+    typical = families.by_depth(float(np.median(within2)))
+    between2 = draw_spread2(typical, families.scales[1], rounds, rng)
+    for inside, across in zip(within2, between2, strict=True):
+        means = families.by_depth(inside)
+        centre, unsure = means.means(across)
+        above = means.each(rng.normal(centre, np.sqrt(unsure)))
+        centre, unsure = toward(means.value, means.variance, above, 0.0, across)
+        above = rng.normal(centre, np.sqrt(unsure))[siblings.group[near]]
+        centre, unsure = toward(siblings.value[near], siblings.variance[near], above, 0.0, inside)
+        margin = (centre - limit[near]) / np.sqrt(unsure + 1e-30 * inside)
+        chances.append(-math.expm1(log_ndtr(margin[margin < 8]).sum()))
+    return abs(float(np.mean(chances)))

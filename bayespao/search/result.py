@@ -1,0 +1,167 @@
+"""What a search returns."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from bayespao.display import Summary
+from bayespao.inference.heuristic_families import Families, chance_of_any_below
+from bayespao.search.nodes import DROPPED, OPEN, STATUS_NAMES, NodeTable, name
+from bayespao.search.states import decode_states, encode_states
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import pymc as pm
+    import xarray as xr
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class SearchResult(Summary):
+    """The best path that a search found, its statistics, and its posterior.
+
+    Attributes
+    ----------
+    status : {"solved", "exhausted", "stopped"}
+        ``"solved"``: a path was found, and no node still in the queue promised a cheaper one.
+        That proves it optimal only for A* without a beam, if the heuristic never overestimates.
+        ``"exhausted"``: no path exists, if the heuristic's dead ends are real.
+        ``"stopped"``: a limit cut the search short, or the beam dropped nodes and found no goal.
+    limit : str or None
+        The name of the option that stopped the search.
+    expanded : int
+        The calls of `successors`. A state that is reopened counts again.
+    method : str
+        How nodes were ranked: the method asked for, or ``"A*"`` if there was no noise.
+    z, seconds, random_seed
+        The key's optimism, the time taken, and the seed of the posterior draws.
+    corrected : bool
+        Whether an error model took its bias off the estimates.
+    states, nodes, goal
+        Every state in the order of discovery, what is known of each, and the best goal's place.
+    """
+
+    status: Literal["solved", "exhausted", "stopped"]
+    limit: str | None
+    expanded: int
+    method: str
+    z: float
+    seconds: float
+    random_seed: int
+    corrected: bool
+    goal: int | None
+    states: list[Hashable]
+    nodes: NodeTable
+
+    @cached_property
+    def path(self) -> list[Any] | None:
+        """The states from the start to the best goal found, or None."""
+        if self.goal is None:
+            return None
+        return [self.states[node] for node in self.nodes.lineage(self.goal)]
+
+    @cached_property
+    def cost(self) -> float:
+        """The sum of the step costs of `path`; infinity if there is none."""
+        if self.goal is None:
+            return math.inf
+        return math.fsum(self.nodes.step[self.nodes.lineage(self.goal)])
+
+    @property
+    def generated(self) -> int:
+        """The number of distinct states seen, besides the start."""
+        return len(self.states) - 1
+
+    @cached_property
+    def prob_better(self) -> float:
+        """The posterior probability that a node left unexpanded leads to a cheaper solution.
+
+        It comes from the pooled model, whichever method ranked the nodes. It takes the estimates
+        as unbiased and the waiting nodes' solutions as distinct, so it runs high where paths merge.
+        """
+        nodes = self.nodes
+        waiting = np.isin(nodes.status, (OPEN, DROPPED))
+        if self.goal is None:
+            return float(waiting.any())
+        room = np.where(waiting, self.cost * (1 - 1e-12) - nodes.cost, -np.inf)
+        if not nodes.variance[nodes.fitted].any():
+            return float((nodes.estimate < room).any())
+        families = nodes.families()
+        rng = np.random.default_rng(self.random_seed)
+        return chance_of_any_below(families, room[families.node], rng)
+
+    @cached_property
+    def modelled(self) -> Families:
+        """The estimates behind `model` and `idata`: all of them, or a sample of a large search."""
+        return self.nodes.families().sample(np.random.default_rng(self.random_seed))
+
+    @cached_property
+    def model(self) -> "pm.Model":
+        """The hierarchical Normal model of the search's estimates."""
+        from bayespao.inference.heuristic_models import search_model
+
+        return search_model(self.modelled)
+
+    @cached_property
+    def idata(self) -> "xr.DataTree":
+        """Independent draws from the posterior of `model`, made without PyMC."""
+        from bayespao.inference.heuristic_draws import search_posterior
+
+        return search_posterior(self.modelled, np.random.default_rng(self.random_seed))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Return a row for each node, in the order of discovery.
+
+        `cost` is that of the path to the node. `estimate` and `noise` are the heuristic's, and
+        `mean` and `sd` are what the search last believed of the cost to go. `cost_to_go` is given
+        where the search revealed it: along `path`, and where all children are goals or dead ends.
+        `at_least` is the floor on it that holds if `path` is optimal.
+        """
+        import pandas as pd
+
+        nodes = self.nodes
+        return pd.DataFrame(
+            {
+                "state": pd.Series(self.states, dtype=object),
+                "parent": nodes.parent,
+                "family": nodes.family,
+                "depth": nodes.depth,
+                "status": np.array(STATUS_NAMES)[nodes.status],
+                "cost": nodes.cost,
+                "estimate": nodes.estimate,
+                "noise": np.sqrt(nodes.variance),
+                "mean": nodes.mean,
+                "sd": nodes.sd,
+                "cost_to_go": nodes.revealed_to_go(self.goal),
+                "at_least": np.nan if self.goal is None else self.cost - nodes.cost,
+            }
+        ).rename_axis("node")
+
+    def facts(self) -> dict[str, str]:
+        """Return the rows of the summary table."""
+        noisy = self.method != "A*"
+        facts = {"status": f"stopped by {self.limit}" if self.limit else self.status}
+        if self.path is not None:
+            shown = [name(state) for state in self.path[:3] + self.path[3:][-3:]]
+            shown[3:3] = [f"({len(self.path) - 6:,} more)"] * (len(self.path) > 6)
+            facts |= {"cost": f"{self.cost:.6g}", "path": " → ".join(shown)}
+        facts["method"] = f"{self.method}, z = {self.z:g}" if noisy else self.method
+        facts["nodes"] = f"{self.expanded:,} expanded, {self.generated:,} generated"
+        if noisy and self.path is not None:
+            facts["chance of better"] = f"{self.prob_better:.0%}"
+        return facts
+
+    def to_record(self) -> dict[str, Any]:
+        """Return the result as plain data. A state that JSON cannot hold is refused by name."""
+        record = {field.name: getattr(self, field.name) for field in fields(self)}
+        columns = {field.name: getattr(self.nodes, field.name) for field in fields(self.nodes)}
+        return record | {"states": encode_states(self.states), "nodes": columns}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> "SearchResult":
+        """Rebuild a result from `to_record`."""
+        rebuilt = {"states": decode_states(record["states"]), "nodes": NodeTable(**record["nodes"])}
+        return cls(**record | rebuilt)
