@@ -4,6 +4,7 @@ from .bounds.derive import derive as derive
 from .bounds.polynomial import beats as beats
 from .bounds.polynomial import cost_gradient as cost_gradient
 from .bounds.polynomial import cost_polynomial as cost_polynomial
+from .bounds.sizes import achievable_epsilon as achievable_epsilon
 from .bounds.sizes import sample_size as sample_size
 from .bounds.sizes import trial_counts as trial_counts
 from .errors import BayesPAOError as BayesPAOError
@@ -20,6 +21,7 @@ from .learning.decide import decide as decide
 from .learning.fit import fit as fit
 from .learning.learner import Learner as Learner
 from .learning.pao import pao as pao
+from .learning.paper_strategies import direct_strategy as direct_strategy
 from .learning.plan import Plan as Plan
 from .logs.costs import estimate_costs as estimate_costs
 from .logs.read import read_log as read_log
@@ -44,4 +46,8 @@ from .strategy.optimize import optimize as optimize
 from .strategy.strategy import Strategy as Strategy
 from .structure.files import read_structure as read_structure
 from .structure.protocol import DecisionStructure as DecisionStructure
+from .structure.reach import is_tree_like as is_tree_like
+from .structure.reach import path as path
+from .structure.reach import reach_probabilities as reach_probabilities
+from .structure.reach import remaining_costs as remaining_costs
 from .structure.structure import Structure as Structure
