@@ -1,0 +1,155 @@
+"""Items in flight, which are learned from in the order that they arrived.
+
+Taking items as they finish would favour those that are settled quickly, and break the guarantee.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayespao.learning.course import Lesson
+from bayespao.learning.dependent import run_the_rest
+from bayespao.learning.stages import Stages
+from bayespao.logs.counts import NOT_RUN
+from bayespao.strategy.orders import written_order
+from bayespao.strategy.stepper import Resolution, Walk
+from bayespao.structure.structure import Structure
+
+type Row = NDArray[np.int8]
+
+
+class Arrival:
+    """One item: its number, its lesson and its walk, and once it is closed its row and cost."""
+
+    __slots__ = ("closed", "lesson", "number", "walk")
+
+    def __init__(self, number: int, lesson: Lesson) -> None:
+        self.number, self.lesson = number, lesson
+        self.walk = Walk(*lesson)
+        self.closed: tuple[Row, float] | None = None
+
+
+class Arrivals:
+    """The queue between callers, who come and go in any order, and the stages. Thread-safe.
+
+    When more than `patience` closed items wait behind the oldest, it is learned from as it stands.
+    It stays open, and its later outcomes count towards the estimates and the cost.
+    """
+
+    def __init__(self, stages: Stages, patience: int) -> None:
+        self.stages, self.patience = stages, patience
+        self.lock = threading.RLock()
+        self.open: dict[int, Arrival] = {}
+        self.n_closed, self._paid, self._waiting = 0, 0.0, 0
+        self._queue: deque[Arrival] = deque()
+        self._index = stages.structure.index
+        self._blank = b"\xff" * len(self._index)  # NOT_RUN, as int8
+
+    @property
+    def spent(self) -> float:
+        """The cost of every experiment run, on open items too."""
+        with self.lock:
+            return self._paid + sum(arrival.walk.cost for arrival in self.open.values())
+
+    def admit(self) -> Arrival:
+        """Open the next item."""
+        with self.lock:
+            # Only an arrival adds to the queue, so a burst of items may finish in any order.
+            while self._waiting > self.patience:
+                self._learn_from_oldest()
+            stages = self.stages
+            arrival = Arrival(stages.issued, stages.lesson())
+            self.open[arrival.number] = arrival
+            self._queue.append(arrival)
+            return arrival
+
+    def close(self, arrival: Arrival, result: Resolution | None = None) -> None:
+        """Book an item, and learn from all that no longer wait for an earlier one.
+
+        Without `result`, the item is booked as its walk stands. Closing it again does no harm.
+        """
+        with self.lock:
+            queue = self._queue
+            if arrival.closed is None:
+                if result is None:
+                    result = arrival.walk.result
+                row = self._row(result.outcomes)
+                # Python handles Ctrl-C at calls and loops, so it cannot split these lines.
+                arrival.closed = row, result.cost
+                del self.open[arrival.number]
+                self.n_closed += 1
+                self._paid += result.cost
+                self._waiting += 1 if queue and arrival.number >= queue[0].number else 0
+                self.stages.tally.add(row)
+            while queue and queue[0].closed:
+                self._learn_from_oldest()
+
+    def _row(self, outcomes: Mapping[str, bool]) -> Row:
+        cells, index = bytearray(self._blank), self._index
+        for name, passed in outcomes.items():
+            cells[index[name]] = passed
+        return np.frombuffer(cells, np.int8)
+
+    def _so_far(self, arrival: Arrival) -> tuple[Row, float]:
+        return arrival.closed or (self._row(arrival.walk.result.outcomes), arrival.walk.cost)
+
+    def _learn_from_oldest(self) -> None:
+        arrival = self._queue[0]
+        row, cost = arrival.closed or self._so_far(arrival)
+        self._waiting -= arrival.closed is not None
+        del self._queue[0]
+        self.stages.observe(arrival.number, row, cost, arrival.lesson.follow_up is not None)
+
+    def to_record(self) -> dict[str, Any]:
+        """Return plain data from which `from_record` rebuilds the queue."""
+        with self.lock:
+            queued = {arrival.number: arrival for arrival in self._queue}
+            items = [arrival for _, arrival in sorted((queued | self.open).items())]
+            so_far = [self._so_far(arrival) for arrival in items]
+            return {
+                "stages": self.stages.to_record(),
+                "patience": self.patience,
+                "n_closed": self.n_closed,
+                "paid": self._paid,
+                "rows": np.array([row for row, _ in so_far], np.int8),
+                "items": [
+                    {
+                        "number": arrival.number,
+                        "cost": cost,
+                        "followed_up": arrival.lesson.follow_up is not None,
+                        "queued": arrival.number in queued,
+                        "open": arrival.closed is None,
+                    }
+                    for arrival, (_, cost) in zip(items, so_far, strict=True)
+                ],
+            }
+
+    @classmethod
+    def from_record(
+        cls, record: dict[str, Any], structure: Structure, resumed: Mapping[int, Arrival]
+    ) -> Self:
+        """Rebuild the queue. Open items go on as in `resumed`, or are closed as they stood."""
+        self = cls(Stages.from_record(record["stages"], structure), record["patience"])
+        self.n_closed, self._paid = record["n_closed"], record["paid"]
+        idle = written_order(structure)
+        orphans = []
+        for item, row in zip(record["items"], record["rows"], strict=True):
+            lesson = Lesson(idle, run_the_rest if item["followed_up"] else None)
+            arrival = resumed.get(item["number"]) or Arrival(item["number"], lesson)
+            if item["queued"]:
+                self._queue.append(arrival)
+            if not item["open"]:
+                arrival.closed = row, item["cost"]
+                self._waiting += 1
+                continue
+            self.open[arrival.number] = arrival
+            if arrival.number not in resumed:
+                outcomes = {x: bool(row[i]) for x, i in self._index.items() if row[i] != NOT_RUN}
+                orphans.append((arrival, Resolution(None, item["cost"], outcomes, {})))
+        for orphan in orphans:
+            self.close(*orphan)
+        return self
