@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from bayespao.report.canvas import PLAIN, children_of, ink, new_figure, tree_rows
 
-NAME: dict[str, Any] = {"size": 10, "weight": "bold"}
+NAME: dict[str, Any] = {"size": 9, "weight": "bold"}
 SMALL: dict[str, Any] = {"size": 8, "weight": "normal"}
 TITLE: dict[str, Any] = {"size": 12, "weight": "bold"}
 PAD, MARGIN, HEADING = 7, 10, 40

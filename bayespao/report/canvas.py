@@ -3,6 +3,7 @@
 Colours and sizes come from matplotlib's current style, so ``arviz.style.use`` restyles them.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
@@ -44,7 +45,7 @@ def ink(strength: float = 1.0, colour: str | None = None) -> str:
     return to_hex(tuple(back + strength * (front - back)))
 
 
-def short_labels(names: Iterable[object], width: int = 28) -> list[str]:
+def short_labels(names: Iterable[object], width: int = 26) -> list[str]:
     """Return a one-line label of at most `width` characters for each name.
 
     Names that differ get labels that differ, and that show where they differ if there is room.
@@ -87,7 +88,7 @@ def _shared_start(texts: Sequence[str]) -> int:
 def _from_difference(text: str, shared: int, width: int) -> str:
     head = width // 5
     start = shared  # Step back to the start of the word that differs.
-    while start > max(head, shared - width // 3) and text[start - 1].isalnum():
+    while start > max(head, shared - width // 3) and re.match(r"\w", text[start - 1]):
         start -= 1
     label = f"{text[:head]}…{text[start:]}"
     return label if len(label) <= width else f"{label[: width - 1]}…"

@@ -17,7 +17,6 @@ from bayespao.errors import BayesPAOError
 from bayespao.learning.plan import Plan
 from bayespao.report.diagnose import diagnose
 from bayespao.report.plot_plan import plot_bound, plot_cost, plot_dependence
-from bayespao.report.plot_search import plot_search, plot_shrinkage
 from bayespao.report.plot_trees import plot_strategy, plot_structure
 from bayespao.report.words import amount, percent
 from bayespao.search.result import SearchResult
@@ -26,7 +25,13 @@ from bayespao.structure.structure import Structure
 
 MOST_ROWS = 500
 
-CAPTIONS: dict[Callable[..., Figure], str] = {
+type Plot = Callable[..., Figure]
+type Contents = tuple[dict[str, Any], dict[Plot, str]]  # what the page says, and captions by plot
+
+PAGES = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "page"), autoescape=True)
+PAGES.filters |= {"amount": amount, "percent": percent, "count": "{:,}".format}
+
+CAPTIONS: dict[Plot, str] = {
     plot_strategy: "The likeliest branches of the strategy. Thicker lines carry more of the items.",
     plot_cost: "Left: what an item may cost on average, given the data. Right: how much of that a "
     "perfect strategy might save. Taller bars are more plausible.",
@@ -36,8 +41,6 @@ CAPTIONS: dict[Callable[..., Figure], str] = {
     plot_dependence: "Experiments that go together repeat each other's information. If the two "
     "halves mirror each other, the estimates have taken that into account.",
     plot_structure: "The rule, and what each experiment costs.",
-    plot_search: "The states that the search looked at, and the path that it chose.",
-    plot_shrinkage: "Noisy estimates of rival steps, and how far each was pulled to the others.",
 }
 
 
@@ -69,44 +72,50 @@ def write_report(result: Plan | SearchResult, path: str | os.PathLike[str]) -> N
     else:
         raise BayesPAOError(
             f"Cannot report on a {type(result).__name__}; call bp.write_report(result, path) with "
-            "a plan or a search result."
+            "a plan, such as learner.plan, or a search result."
         )
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "page"), autoescape=True)
-    pages.filters |= {"amount": amount, "percent": percent, "count": "{:,}".format}
-    page = pages.get_template(template).render(
+    page = PAGES.get_template(template).render(
         content,
         checks=diagnose(result).reset_index().to_dict("records"),
-        pictures=[_picture(plot, result) for plot in plots],
+        pictures=[_picture(plot, result, caption) for plot, caption in plots.items()],
         most_rows=MOST_ROWS,
         version=version("bayespao"),
     )
     write_atomically(path, page.encode(errors="backslashreplace"))
 
 
-def _about_plan(plan: Plan) -> tuple[dict[str, Any], list[Callable[..., Figure]]]:
+def _about_plan(plan: Plan) -> Contents:
     counts, described = plan.counts, isinstance(plan.structure, Structure)
     content = {
         "plan": plan,
         "described": described,
+        "decisions": None if plan.certified else plan.decisions(),
         "first": plan.strategy.branches(max_nodes=3),
-        "steps": _steps(plan.strategy),
+        "steps": stepper_data(plan.strategy),
         "experiments": [*zip(counts.experiments, counts.passes, counts.trials, strict=True)],
     }
-    shown: dict[Callable[..., Figure], bool] = {
+    shown: dict[Plot, bool] = {
         plot_strategy: True,
         plot_cost: True,
         plot_bound: plan.n_items > 0,
         plot_dependence: plan.n_items > 0 and len(counts.experiments) > 1,
         plot_structure: described,
     }
-    return content, [plot for plot, applies in shown.items() if applies]
+    return content, {plot: CAPTIONS[plot] for plot, applies in shown.items() if applies}
 
 
-def _about_search(result: SearchResult) -> tuple[dict[str, Any], list[Callable[..., Figure]]]:
-    return {"result": result}, [plot_search, plot_shrinkage]
+def _about_search(result: SearchResult) -> Contents:
+    from bayespao.report.plot_search import plot_search, plot_shrinkage
+
+    plots: dict[Plot, str] = {plot_search: "The states that the search looked at, and its path."}
+    if result.method != "A*":
+        plots[plot_shrinkage] = "Noisy estimates of rival steps, each pulled toward the others."
+    nodes = [] if result.goal is None else result.nodes.lineage(result.goal)
+    path = [(str(result.states[node]), result.nodes.step[node]) for node in nodes]
+    return {"result": result, "path": path}, plots
 
 
-def _steps(strategy: Strategy) -> dict[str, Any]:
+def stepper_data(strategy: Strategy) -> dict[str, Any]:
     """Return what the page's script needs: the table, and for an order the circuit as well."""
     structure = strategy.structure
     paid, start, _ = strategy.entrance(strategy.table)
@@ -132,7 +141,7 @@ def _steps(strategy: Strategy) -> dict[str, Any]:
     }
 
 
-def _picture(plot: Callable[..., Figure], result: Plan | SearchResult) -> Picture:
+def _picture(plot: Plot, result: Plan | SearchResult, caption: str) -> Picture:
     # The browser sets the text, in whichever of its fonts has the characters.
     svg = io.BytesIO()
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
@@ -140,4 +149,4 @@ def _picture(plot: Callable[..., Figure], result: Plan | SearchResult) -> Pictur
         figure = plot(result, figure=Figure())
         figure.savefig(svg, format="svg", metadata={"Date": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-    return Picture(source, CAPTIONS[plot], round(72 * figure.get_figwidth()))
+    return Picture(source, caption, round(72 * figure.get_figwidth()))

@@ -15,7 +15,7 @@ def test_labels_are_short_on_one_line_and_as_distinct_as_the_names(names, width)
 
 def test_labels_show_where_long_names_differ():
     names = [f"tests/integration/region_{i}/test_payment_gateway.py" for i in range(50)]
-    assert all(f"{i}/test" in label for i, label in enumerate(short_labels(names)))
+    assert all(f"region_{i}/test" in label for i, label in enumerate(short_labels(names)))
 
 
 def test_a_chain_deeper_than_the_recursion_limit_is_placed():
