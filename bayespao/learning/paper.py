@@ -152,7 +152,7 @@ def _assess(task: _Task, oracle: Oracle, counters: pd.DataFrame, seed: int) -> A
         reason = (
             f"The paper assumes independent experiments, and the data reject that: "
             f"{evidence.description}. The bound is one that does without it; "
-            "method='adaptive' would give a far tighter one."
+            "method='adaptive' never assumes it."
         )
     if (trivial := trivial_bound(strategy)) < bound:
         bound = trivial

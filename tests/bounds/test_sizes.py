@@ -97,6 +97,16 @@ def test_the_kl_bound_fails_less_often_than_delta(requires, rates):
     assert np.mean(2 * most * np.sqrt(divergence / 2) > most / 2) <= delta
 
 
+@pytest.mark.parametrize("trials", [1, 2, 5, 40, 400])
+def test_the_moments_of_a_binomial_divergence(trials):
+    passes = np.arange(trials + 1)
+    for p in (0.001, 0.1, 0.5):
+        divergence = rel_entr(passes, trials * p) + rel_entr(trials - passes, trials * (1 - p))
+        for t in (0.1, 0.5, 0.9):
+            moment = np.exp(binom.logpmf(passes, trials, p) + t * divergence).sum()
+            assert moment <= 1 / (1 - t)
+
+
 @pytest.mark.parametrize("margin", [0.02, 0.1, 0.5])
 def test_equation_1_holds_for_an_experiment_that_is_often_barred(margin):
     size = math.ceil(math.log(2 / 0.05) / (2 * margin**2))
