@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bayespao.inference.population import Population
 from bayespao.strategy.strategy import Strategy
 from bayespao.structure.progress import Progress
+from bayespao.structure.structure import Structure
 
 
 class Lesson(NamedTuple):
@@ -21,6 +22,14 @@ class Lesson(NamedTuple):
 
     strategy: Strategy
     follow_up: Callable[[Progress], int | None] | None = None
+
+
+def run_everything(progress: Progress) -> int | None:
+    """Follow up with each experiment that may run and has not."""
+    for experiment, outcome in enumerate(progress.outcomes):
+        if outcome is None and progress.may_run(experiment):
+            return experiment
+    return None
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,16 @@ class Assessment:
     def certified(self) -> bool:
         """Whether the bound is within ε."""
         return self.regret_bound <= self.epsilon
+
+    def to_record(self) -> dict[str, Any]:
+        """Return plain data from which `from_record` rebuilds all but the population."""
+        numbers = {"regret_bound": float(self.regret_bound), "epsilon": float(self.epsilon)}
+        return numbers | {"strategy": self.strategy.to_record(), "reason": self.reason}
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any], structure: Structure) -> Self:
+        """Rebuild the assessment that `to_record` described."""
+        return cls(**record | {"strategy": Strategy.from_record(record["strategy"], structure)})
 
 
 class Course(Protocol):

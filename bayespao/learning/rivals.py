@@ -1,0 +1,100 @@
+"""All the strategies that a candidate must be compared with, indexed by their leaves and moves."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from bayespao.strategy.lattice import DECIDED, Lattice, sets_run
+
+MAX_EXPERIMENTS = 12
+
+type Ints = NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Rivals:
+    """The strategies that keep to a lattice's moves.
+
+    A *slot* is a place where a row's walk through a rival can end: a leaf, or a move that asks
+    for a cell which the row lacks. The leaves come first, then the moves in the lattice's order.
+
+    Attributes
+    ----------
+    live, moves
+        As in the lattice, without the states that no rival reaches.
+    leaves
+        The decided states that some rival reaches.
+    slot
+        For each state: its slot if it is a leaf, ``-2 - i`` if it is ``live[i]``, else -1.
+    first_move
+        The slot of each live state's first move.
+    costs, level
+        The distinct costs, and for each slot the place among them of the least that a rival pays
+        on a row that ends there.
+    """
+
+    lattice: Lattice
+    live: Ints
+    moves: NDArray[np.uint16]
+    leaves: Ints
+    slot: Ints
+    first_move: Ints
+    costs: NDArray[np.float64]
+    level: Ints
+
+    def states(self, rows: NDArray[np.int8]) -> NDArray[np.int64]:
+        """Return the state of each partly observed row."""
+        return (rows % 3) @ self.lattice.strides
+
+
+@lru_cache(maxsize=4)
+def rivals_of(lattice: Lattice) -> Rivals:
+    """Return the rivals of a lattice."""
+    costs, level = np.unique(lattice.set_costs, return_inverse=True)
+    floor = level.astype(np.int32)[sets_run(len(lattice.strides))]
+    reached = _reached(lattice.live, lattice.moves, lattice.first_stride, len(floor))
+    kept = reached[lattice.live]
+    live, moves = lattice.live[kept], lattice.moves[kept]
+    leaves = np.flatnonzero(reached & (lattice.sure & DECIDED != 0)).astype(np.int32)
+
+    slot = np.full(len(floor), -1, np.int32)
+    slot[leaves], slot[live] = np.arange(len(leaves)), -2 - np.arange(len(live))
+    starts = len(leaves) + np.cumulative_sum(np.bitwise_count(moves), include_initial=True)
+    levels = np.empty(starts[-1], np.int32)
+    levels[: len(leaves)] = floor[leaves]
+    _cheapest_ends(live, moves, lattice.first_stride, floor, levels[len(leaves) :])
+    return Rivals(lattice, live, moves, leaves, slot, starts.astype(np.int32), costs, levels)
+
+
+@njit(cache=True)
+def _reached(
+    live: Ints, moves: NDArray[np.uint16], first_stride: Ints, size: int
+) -> NDArray[np.bool_]:
+    reached = np.zeros(size, np.bool_)
+    reached[-1] = True
+    for i in range(len(live) - 1, -1, -1):
+        state, left = live[i], np.int64(moves[i])
+        while left and reached[state]:
+            reached[state - first_stride[left]] = reached[state - 2 * first_stride[left]] = True
+            left &= left - 1
+    return reached
+
+
+@njit(cache=True)
+def _cheapest_ends(
+    live: Ints, moves: NDArray[np.uint16], first_stride: Ints, floor: Ints, by_move: Ints
+) -> None:
+    """Find the level of the cheapest leaf under each move."""
+    move = 0
+    for i in range(len(live)):
+        state, left, least = live[i], np.int64(moves[i]), len(floor)
+        while left:
+            stride = first_stride[left]
+            by_move[move] = min(floor[state - stride], floor[state - 2 * stride])
+            least = min(least, by_move[move])
+            move += 1
+            left &= left - 1
+        floor[state] = least

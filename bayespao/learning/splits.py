@@ -1,0 +1,54 @@
+"""The default certificate on a finished log: choose on some rows, and bet on the others."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayespao.inference.population import Population
+from bayespao.learning.betting import Rows
+from bayespao.learning.candidates import blended, choose_bettors
+from bayespao.learning.claims import UNSPLIT_SHARE, Bet, best_claim, claims_of, unsplit_bet
+from bayespao.learning.goal import Goal
+from bayespao.learning.rivals import Rivals
+from bayespao.logs.counts import Counts
+from bayespao.strategy.optimize import optimize
+from bayespao.strategy.strategy import Strategy
+
+# For each random split, the part of the log that chooses and its weight in δ. Few rows choose a
+# worse strategy but leave more to certify it. Large lattices afford only the first two.
+_SPLITS = ((1 / 5, 4), (1 / 2, 2), (1 / 3, 2), (1 / 2, 1), (1 / 2, 1))
+_LARGE = 3**10
+
+
+def certify_log(
+    population: Population, rivals: Rivals, goal: Goal, random_seed: int
+) -> tuple[Strategy, float, float]:
+    """Return the strategy to use for a population's counts, its regret bound and its ε."""
+    counts = population.counts
+    best = optimize(population.structure, blended(population))
+    rows = Rows(rivals.states(counts.patterns), counts.totals.astype(float))
+    bets = [unsplit_bet(best, rivals, rows, goal.delta)]
+    (claim,) = claims_of(bets, rivals)
+    epsilon = goal.tolerance(best.expected_cost(population.mixture))
+    if claim.margin(epsilon) >= 0:
+        return best, claim.bound(epsilon), epsilon
+    bets += _split_bets(counts, rivals, goal, random_seed)
+    return best_claim(claims_of(bets, rivals), population, goal)
+
+
+def _split_bets(counts: Counts, rivals: Rivals, goal: Goal, random_seed: int) -> Iterator[Bet]:
+    splits = _SPLITS[:2] if len(rivals.slot) > _LARGE else _SPLITS
+    states, rng = rivals.states(counts.patterns), np.random.default_rng(random_seed)
+    for part, weight in splits:
+        (chosen,) = counts.folds([int(part * counts.n_items)], rng)
+        rest = counts.totals - chosen
+        rows = Rows(states[rest > 0], rest[rest > 0].astype(float))
+        bettors = choose_bettors(
+            rivals,
+            counts.with_totals(chosen),
+            goal,
+            share=(1 - UNSPLIT_SHARE) * weight / sum(weight for _, weight in splits),
+            n_items=int(rest.sum()),
+            random_seed=random_seed,
+        )
+        yield from (Bet(bettor, rows) for bettor in bettors)
