@@ -26,6 +26,7 @@ from .learning.plan import Plan as Plan
 from .logs.costs import estimate_costs as estimate_costs
 from .logs.read import read_log as read_log
 from .logs.simulate import simulate as simulate
+from .logs.study import simulation_study as simulation_study
 from .report.diagnose import diagnose as diagnose
 from .report.html import write_report as write_report
 from .report.plot_plan import plot_bound as plot_bound

@@ -1,21 +1,48 @@
 """Cells that name something: an item, an experiment or a group."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-SPACES = " \t\N{NO-BREAK SPACE}"
+from bayespao.logs.names import loose
+
+OTHER, BLANK = -1, -2
+
+type Places = NDArray[np.intp]
 
 
-def labels(cells: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
-    """Return the distinct labels in order of first appearance, and each cell's place among them.
+def tidy(cells: pd.Series) -> pd.Series:
+    """Return whole numbers as they are, and other labels as stripped text, empty if missing.
 
-    Space around a label is no part of it. The place of a blank cell is -1.
+    >>> tidy(pd.Series([" a", None, 7.5])).tolist()
+    ['a', '', '7.5']
+    """
+    if cells.dtype.kind in "iu" and not cells.hasnans:
+        return cells
+    return cells.astype("string[pyarrow]").fillna("").str.strip()
+
+
+def labels(cells: pd.Series) -> tuple[Places, list[str]]:
+    """Return each cell's place among the distinct labels, and those in order of first appearance.
 
     >>> labels(pd.Series(["b", " a", "", "a", None]))
-    (array([ 0,  1, -1,  1, -1]), ['b', 'a'])
+    (array([0, 1, 2, 1, 2]), ['b', 'a', ''])
     """
-    which, values = pd.factorize(cells)
-    texts = np.array([str(value).strip(SPACES) or None for value in values.tolist()], object)
-    merged, names = pd.factorize(texts)
-    return np.append(merged, -1)[which], names.tolist()
+    which, values = pd.factorize(cells, use_na_sentinel=False)
+    merged, names = pd.factorize(tidy(pd.Series(values)))
+    return merged[which], [str(name) for name in names]
+
+
+def positions(cells: pd.Series, names: Sequence[str]) -> tuple[Places, dict[str, int]]:
+    """Return where each cell and each distinct label stands among `names`, or OTHER or BLANK.
+
+    A label may differ in case and spacing, and a name that is a whole number may be written 7.0.
+    """
+    which, written = labels(cells)
+    known = {f"{name}.0": i for i, name in enumerate(names) if name.isdecimal()}
+    known |= {loose(name): i for i, name in enumerate(names)} | {x: i for i, x in enumerate(names)}
+    known[""] = BLANK
+    places = [known.get(name, known.get(loose(name), OTHER)) for name in written]
+    return np.array(places, np.intp)[which], dict(zip(written, places, strict=True))

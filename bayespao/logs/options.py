@@ -22,6 +22,7 @@ class ReadOptions:
     outcome: str | None = None
     repeats: str = "first"
     encoding: str | None = None
+    progressbar: bool = False
 
     @classmethod
     def checked(cls, options: dict[str, Any]) -> Self:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayespao.logs.batch import Batch
 from bayespao.logs.counts import NOT_RUN, PASS
-from bayespao.logs.stream import Batch, stream_items
+from bayespao.logs.stream import ItemStream
 from bayespao.logs.tables import Log
 from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.rows import Cells
@@ -35,7 +36,9 @@ def read_log(log: Log, structure: DecisionStructure | None = None, **options: An
             Which outcome counts where an experiment ran again on one item: ``"first"`` (the
             default), ``"last"``, a pass if ``"any"`` or ``"all"`` passed, or an ``"error"``.
         ``encoding``
-            That of a text file, if it is not UTF-8.
+            That of a text file, if it is neither UTF-8 nor UTF-16.
+        ``progressbar``
+            Whether to count the items on a terminal or in a notebook.
 
     Returns
     -------
@@ -48,18 +51,17 @@ def read_log(log: Log, structure: DecisionStructure | None = None, **options: An
     >>> read_log(pd.DataFrame(trials)).to_dict("index")
     {7: {'a': True, 'b': False}, 8: {'a': False, 'b': None}}
     """
-    batches = list(stream_items(log, structure, options))
-    names = batches[0].experiments if batches else getattr(structure, "experiments", ())
-    frame = outcome_frame(names, _stacked(batches, len(names)))
-    if batches and batches[0].items is not None:
-        return frame.set_axis(pd.Index(pd.concat([x.items for x in batches]), name="item"))  # type: ignore[misc]
-    return frame.set_axis(log.index) if isinstance(log, pd.DataFrame) else frame
+    stream = ItemStream(log, structure, options, identified=True)
+    items = _whole(stream)
+    frame = outcome_frame(stream.experiments, items.outcomes)
+    if items.items is not None:
+        return frame.set_axis(_index(items.items))
+    return frame.set_axis(log.index) if isinstance(log, pd.DataFrame) and log.size else frame
 
 
 def outcome_matrix(structure: DecisionStructure, log: Log, **options: Any) -> Cells:
     """Return what `read_log` does, as FAIL, PASS and NOT_RUN by item and experiment."""
-    batches = list(stream_items(log, structure, options))
-    return np.ascontiguousarray(_stacked(batches, len(structure.experiments)))
+    return np.ascontiguousarray(_whole(ItemStream(log, structure, options)).outcomes)
 
 
 def outcome_frame(experiments: Sequence[str], rows: Cells) -> pd.DataFrame:
@@ -68,5 +70,13 @@ def outcome_frame(experiments: Sequence[str], rows: Cells) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(experiments, columns, strict=True)), copy=False)
 
 
-def _stacked(batches: list[Batch], n: int) -> Cells:
-    return np.concatenate([batch.outcomes for batch in batches] or [np.empty((0, n), np.int8)])
+def _whole(stream: ItemStream) -> Batch:
+    nothing = Batch(np.empty(0, np.int64), np.empty((0, len(stream.experiments)), np.int8))
+    return Batch.joined(list(stream) or [nothing])
+
+
+def _index(items: pd.Series) -> pd.Index:
+    """Return the identifiers, as numbers if each is a plainly written whole number."""
+    texts = items.astype("string[pyarrow]")
+    whole = texts.str.fullmatch("0|-?[1-9][0-9]{0,17}").all()
+    return pd.Index(texts.astype(np.int64 if whole else str), name="item")

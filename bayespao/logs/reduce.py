@@ -44,10 +44,10 @@ def count_log(
                 "experiments, and no options for reading."
             )
         return log
-    from bayespao.logs.stream import stream_items
+    from bayespao.logs.stream import ItemStream
 
     tally = Tally(structure.experiments, half_life=half_life)
-    for batch in stream_items(log, structure, options):
+    for batch in ItemStream(log, structure, options):
         tally.add_rows(batch.outcomes)
     return tally.counts()
 
@@ -66,12 +66,12 @@ def count_groups(
     and `half_life` is in items of the same group.
     """
     from bayespao.logs.labels import labels
-    from bayespao.logs.stream import stream_items
+    from bayespao.logs.stream import ItemStream
 
     tallies: dict[str, Tally] = defaultdict(
         lambda: Tally(structure.experiments, half_life=half_life)
     )
-    for batch in stream_items(log, structure, options, group):
+    for batch in ItemStream(log, structure, options, group=group):
         assert batch.groups is not None
         which, names = labels(batch.groups)
         order = np.argsort(which, kind="stable")

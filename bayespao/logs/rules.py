@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -67,24 +68,24 @@ class Rules:
         # An outcome that goes may have been what showed another's precondition to hold.
         return self.within_preconditions(structure, np.where(stray, np.int8(NOT_RUN), rows))
 
-    def report(self, log: str) -> None:
-        """Warn of each rule that was applied."""
+    def notes(self) -> Iterator[str]:
+        """Say which rules were applied."""
         if self.repeated:
-            warn(
-                f"In {log}, {self.repeated:,} trial(s) repeat an experiment on the same item, with "
+            yield (
+                f"{self.repeated:,} trial(s) repeat an experiment on the same item, with "
                 f"differing outcomes in {self.disagreeing:,} case(s). Repeats are one item, and "
-                f"{_KEPT[self.repeats]}; the option repeats chooses another rule."
+                f"{_KEPT[self.repeats]}; the option repeats chooses another rule"
             )
         elif self.merged_rows:
-            warn(f"In {log}, {self.merged_rows:,} row(s) repeat an item, and were merged into it.")
+            yield f"{self.merged_rows:,} row(s) repeat an item, and were merged into it"
         for tally, state, effect in (
             (self.barred, "failed", "barred, so it counts as failed"),
             (self.unsupported, "is not known to hold", "not run"),
         ):
             if tally:
                 most = ", ".join(f"{name!r}: {count:,}" for name, count in tally.most_common(5))
-                warn(
-                    f"In {log}, {tally.total():,} outcome(s) belong to an experiment whose "
-                    f"precondition {state} in that row ({most}). The rows are kept, and each such "
-                    f"experiment is read as {effect}."
+                yield (
+                    f"{tally.total():,} outcome(s) belong to an experiment whose precondition "
+                    f"{state} in that row ({most}). The rows are kept, and each such experiment is "
+                    f"read as {effect}"
                 )

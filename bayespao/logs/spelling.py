@@ -57,6 +57,11 @@ def word(value: object) -> str:
     return _WORDS.get(text, text)
 
 
+def is_outcome(value: object) -> bool:
+    """Return whether a value is one of the usual ways to write a pass or a failure."""
+    return word(value) in _OPPOSITES
+
+
 class Spelling:
     """The values that mean a pass, a failure and not run; each argument is a value or a list.
 
@@ -77,23 +82,27 @@ class Spelling:
         self._codes |= dict.fromkeys(failures or _other_side(passes, PAIRS.values()), FAIL)
         self._codes |= dict.fromkeys(absent, NOT_RUN)
         self._dash_is_named = "-" in passes | failures | absent
-        self._met: set[str] = set()
+        self._met: frozenset[str] = frozenset()
 
     def decode(self, column: pd.Series) -> NDArray[np.int8]:
         """Return PASS, FAIL, NOT_RUN or UNREADABLE for each cell."""
         which, values = _distinct(column)
         words = [word(value) for value in values]
-        self._met.update(words)
+        self._met |= set(words)
         codes = [self._codes.get(x, UNREADABLE) for x in words]
-        if codes == [FAIL, PASS][: len(codes)]:
+        if codes == [FAIL, PASS]:
             return which.astype(np.int8, copy=False)
         return np.array([*codes, NOT_RUN], np.int8).take(which)
 
-    @property
-    def dash_is_doubtful(self) -> bool:
-        """Whether a dash was read as a failure in a log that has no plus and other failures."""
+    def notes(self) -> list[str]:
+        """Say so if a dash was read as a failure in a log that has other failures and no plus."""
         failures = {x for x in self._met if self._codes.get(x) == FAIL}
-        return failures > {"-"} and "+" not in self._met and not self._dash_is_named
+        doubtful = failures > {"-"} and "+" not in self._met and not self._dash_is_named
+        note = (
+            "'-' is read as a failure, though there is no '+'; if it means not run, give it as the "
+            "option not_run, and if it is in a row of units, remove that row"
+        )
+        return [note] * doubtful
 
     def advice(self) -> str:
         """Say what a cell may hold."""

@@ -1,206 +1,173 @@
 """Any log as a stream of batches of items, with the stated rules applied."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from bayespao.errors import BayesPAOError
+from bayespao.logs.batch import Batch
 from bayespao.logs.counts import NOT_RUN
-from bayespao.logs.labels import labels
+from bayespao.logs.labels import BLANK, OTHER, labels, positions, tidy
 from bayespao.logs.layout import Long, Wide, expected_names, find_layout
-from bayespao.logs.names import listed, loose, near_misses
+from bayespao.logs.names import listed, near_misses
 from bayespao.logs.options import ReadOptions
+from bayespao.logs.regroup import by_item, survey
 from bayespao.logs.rules import Rules, warn
 from bayespao.logs.spelling import UNREADABLE, Spelling
-from bayespao.logs.tables import Log, Table, cell_error, column_of, open_table
+from bayespao.logs.tables import Log, open_table
 from bayespao.logs.tally import batch_size
+from bayespao.progress import progress_bar
 from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.rows import Cells
 from bayespao.structure.structure import Structure
 
-type Places = NDArray[np.intp]
 
+class ItemStream:
+    """The items of a log in order of first appearance. Iterate once; warnings come at the end.
 
-class Batch(NamedTuple):
-    """Some items' outcomes, and for each item the row, identifier and group where it first is."""
+    Parameters
+    ----------
+    options
+        Those of `read_log`.
+    group
+        A column whose values the batches carry as `groups`.
+    identified
+        Whether the batches must carry the log's identifiers as `items`.
+    """
 
-    experiments: tuple[str, ...]
-    outcomes: Cells
-    rows: pd.Index
-    items: pd.Series | None
-    groups: pd.Series | None
-
-
-def stream_items(
-    log: Log, structure: DecisionStructure | None, options: dict[str, Any], group: str | None = None
-) -> Iterator[Batch]:
-    """Yield the items of a log in order of first appearance, then warn of any rule applied."""
-    settings = ReadOptions.checked(options)
-    experiments = None if structure is None else tuple(structure.experiments)
-    with open_table(log, expected_names(experiments, settings), settings.encoding) as table:
-        if not table.names and not any(len(batch.index) for batch in table.batches([])):
-            return
-        reader = _Reader(table, settings, group)
-        layout = find_layout(table, experiments, settings)
-        if isinstance(layout, Long):
-            batches = reader.long(layout, experiments)
-        else:
-            batches = reader.wide(layout, experiments)
-        for batch in batches:
-            if isinstance(structure, Structure) and structure.requires:
-                outcomes = reader.rules.within_preconditions(structure, batch.outcomes)
-                batch = batch._replace(outcomes=outcomes)
-            yield batch
-    reader.rules.report(table.title)
-    if reader.spelling.dash_is_doubtful:
-        warn(
-            f"In {table.title}, '-' is read as a failure, though there is no '+'; "
-            "if it means not run, give it as the option not_run."
-        )
-
-
-class _Reader:
-    """Turns the batches of one table into batches of items."""
-
-    def __init__(self, table: Table, options: ReadOptions, group: str | None) -> None:
-        self.table = table
-        self.spelling = Spelling(options.passed, options.failed, options.not_run)
-        self.rules = Rules(options.repeats)
-        self.group = None if group is None else column_of(table, group, "group")
-
-    def wide(self, layout: Wide, experiments: tuple[str, ...] | None) -> Iterator[Batch]:
-        table, item = self.table, layout.item
-        columns = layout.columns if experiments else self._outcome_columns(layout.columns)
-        names = experiments or tuple(table.names[i] for i in columns)
-        together = item if item is not None and table.has_repeats(item) else None
-        for frame in table.batches(self._with(*columns, item), outcomes=columns, together=together):
-            outcomes = np.stack([self._decode(frame[i]) for i in columns]).T
-            if together is None:
-                yield self._batch(names, outcomes, frame, item)
-                continue
-            which = self._item_numbers(frame[together], blank_allowed=True)
-            self.rules.merged_rows += len(which) - int(which.max()) - 1
-            rows, positions = np.nonzero(outcomes != NOT_RUN)
-            trials = rows, positions, outcomes[rows, positions]
-            yield from self._gather(names, frame, together, which, trials)
-
-    def long(self, layout: Long, experiments: tuple[str, ...] | None) -> Iterator[Batch]:
-        names = experiments or self._experiments_named(layout.experiment)
-        columns, met = self._with(layout.item, layout.experiment, layout.outcome), {}
-        for frame in self.table.batches(columns, together=layout.item):
-            which = self._item_numbers(frame[layout.item], blank_allowed=False)
-            positions, written = _positions(frame[layout.experiment], names)
-            met |= written
-            for place in np.flatnonzero(positions == -2)[:1]:
-                raise cell_error(self.table, frame[layout.experiment], place, "names no experiment")
-            (rows,) = np.nonzero(positions >= 0)
-            codes = self._decode(frame[layout.outcome].iloc[rows])
-            rows, codes = rows[codes != NOT_RUN], codes[codes != NOT_RUN]
-            yield from self._gather(
-                names, frame, layout.item, which, (rows, positions[rows], codes)
+    def __init__(
+        self,
+        log: Log,
+        structure: DecisionStructure | None,
+        options: dict[str, Any],
+        *,
+        group: str | None = None,
+        identified: bool = False,
+    ) -> None:
+        self._options = given = ReadOptions.checked(options)
+        self._structure, self._identified = structure, identified
+        self._spelling = Spelling(given.passed, given.failed, given.not_run)
+        self._rules = Rules(given.repeats)
+        wanted = None if structure is None else tuple(structure.experiments)
+        self._table = table = open_table(log, expected_names(wanted, given), given.encoding)
+        if not table.names and not (isinstance(log, pd.DataFrame) and len(log) == 0):
+            raise BayesPAOError(
+                f"There is nothing in {table.title}, not even a header; fill it in."
             )
-        self._report_absent(names, met)
+        self._layout: Wide | Long = Wide([], None)
+        if table.names:
+            self._layout = find_layout(table, wanted, given, self._spelling)
+        self._group = None if group is None else table.column(group, "group")
+        self._named: dict[str, int] = {}
+        self.experiments: tuple[str, ...] = wanted or self._experiments_found()
 
-    def _with(self, *columns: int | None) -> list[int]:
-        return list(dict.fromkeys(i for i in (*columns, self.group) if i is not None))
+    def __iter__(self) -> Iterator[Batch]:
+        structure, title, done = self._structure, self._table.title, 0
+        with progress_bar("Reading items", show=self._options.progressbar) as advance:
+            for batch in self._items():
+                if isinstance(structure, Structure) and structure.requires:
+                    outcomes = self._rules.within_preconditions(structure, batch.outcomes)
+                    batch = replace(batch, outcomes=outcomes)
+                advance(done := done + len(batch))
+                yield batch
+        for note in [*self._table.notes(), *self._rules.notes(), *self._spelling.notes()]:
+            warn(f"In {title}, {note}.")
+        self._report_absent()
+
+    def _experiments_found(self) -> tuple[str, ...]:
+        if isinstance(self._layout, Wide):
+            return tuple(self._table.names[i] for i in self._layout.columns)
+        column = self._layout.experiment
+        frames = self._table.batches([column], [column])
+        return tuple({x: None for frame in frames for x in labels(frame[column])[1] if x})
+
+    def _items(self) -> Iterator[Batch]:
+        layout = self._layout
+        if isinstance(layout, Long):
+            seen = survey(self._table, layout.item)
+            return by_item(self._long_rows(layout), self._gather, seen, 1)
+        if layout.item is None or (seen := survey(self._table, layout.item)).distinct:
+            return self._wide_rows(layout.columns, layout.item if self._identified else None)
+        rows = self._wide_rows(layout.columns, layout.item)
+        return by_item(rows, self._gather, seen, len(layout.columns))
+
+    def _frames(self, few: list[int], item: int | None) -> Iterator[pd.DataFrame]:
+        columns = dict.fromkeys(i for i in (*few, item, self._group) if i is not None)
+        return self._table.batches(list(columns), few)
+
+    def _wide_rows(self, columns: list[int], item: int | None) -> Iterator[Batch]:
+        for frame in self._frames(columns, item):
+            outcomes = np.stack([self._decode(frame[i]) for i in columns]).T
+            items = None if item is None else tidy(frame[item])
+            yield Batch(frame.index.to_numpy(), outcomes, items, self._groups(frame))
+
+    def _long_rows(self, layout: Long) -> Iterator[Batch]:
+        for frame in self._frames([layout.experiment, layout.outcome], layout.item):
+            items = self._filled(frame[layout.item], "item")
+            places, named = positions(frame[layout.experiment], self.experiments)
+            self._named |= named
+            for row in np.flatnonzero(places == BLANK)[:1]:
+                problem = "names no experiment; fill it in"
+                raise self._table.cell_error(frame[layout.experiment], row, problem)
+            outcomes, ours = np.full((len(frame), 1), NOT_RUN, np.int8), places != OTHER
+            outcomes[ours, 0] = self._decode(frame[layout.outcome][ours])
+            yield Batch(frame.index.to_numpy(), outcomes, items, self._groups(frame), places)
 
     def _decode(self, cells: pd.Series) -> Cells:
-        codes = self.spelling.decode(cells)
+        codes = self._spelling.decode(cells)
         if codes.max(initial=NOT_RUN) == UNREADABLE:
-            problem = f"is no outcome; {self.spelling.advice()}"
-            raise cell_error(self.table, cells, int(codes.argmax()), problem)
+            problem = f"is no outcome; {self._spelling.advice()}"
+            raise self._table.cell_error(cells, int(codes.argmax()), problem)
         return codes
 
-    def _item_numbers(self, cells: pd.Series, *, blank_allowed: bool) -> Places:
-        """Return each row's item, numbered as they first appear. A blank is an item of its own."""
-        which = labels(cells)[0]
-        (blank,) = np.nonzero(which < 0)
-        if not len(blank):
-            return which
-        if not blank_allowed:
-            raise cell_error(self.table, cells, blank[0], "names no item; fill it in")
-        which[blank] = -1 - blank
-        return pd.factorize(which)[0]
+    def _groups(self, frame: pd.DataFrame) -> pd.Series | None:
+        return None if self._group is None else self._filled(frame[self._group], "group")
 
-    def _gather(
-        self,
-        names: tuple[str, ...],
-        frame: pd.DataFrame,
-        item: int,
-        which: Places,
-        trials: tuple[Places, Places, Cells],
-    ) -> Iterator[Batch]:
-        """Yield a row for each item, from trials given as (row, experiment, outcome)."""
-        rows, positions, codes = trials
-        cells, n = which[rows] * len(names) + positions, len(names)
-        if self.rules.repeats == "error":
-            for place in np.flatnonzero(pd.Index(cells).duplicated())[:1]:
-                problem = (
-                    f"repeats a trial of {names[positions[place]]!r}; choose a rule in repeats"
-                )
-                raise cell_error(self.table, frame[item], rows[place], problem)
+    def _filled(self, cells: pd.Series, role: str) -> pd.Series:
+        tidied = tidy(cells)
+        if tidied.dtype.kind == "O":
+            for row in np.flatnonzero(tidied == "")[:1]:
+                raise self._table.cell_error(cells, row, f"names no {role}; fill it in")
+        return tidied
+
+    def _gather(self, rows: Batch) -> Iterator[Batch]:
+        """Yield one entry for each item, from all of its rows."""
+        which, n = rows.item_numbers(), len(self.experiments)
         (first,) = np.nonzero(np.diff(np.maximum.accumulate(which), prepend=-1))
-        order = np.argsort(which[rows], kind="stable")
-        cells, codes, step = cells[order], codes[order], batch_size(n)
-        owners = which[rows[order]]
-        for start in range(0, len(first), step):
-            heads = frame.iloc[first[start : start + step]]
-            part = slice(*np.searchsorted(owners, [start, start + step]))
-            outcomes = self.rules.one_outcome_each(
-                cells[part] - start * n, codes[part], len(heads) * n
-            )
-            yield self._batch(names, outcomes.reshape(-1, n), heads, item)
+        if rows.positions is None:
+            self._rules.merged_rows += len(rows) - len(first)
+            if len(rows) == len(first):
+                yield rows
+                return
+        order = np.argsort(which, kind="stable")
+        which, rows, heads = which[order], rows[order], replace(rows[first], positions=None)
+        for start in range(0, len(heads), step := batch_size(n)):
+            part = slice(*np.searchsorted(which, [start, start + step]))
+            some, items = rows[part], heads[start : start + step]
+            row, column = np.nonzero(some.outcomes != NOT_RUN)
+            experiment = column if some.positions is None else some.positions[row]
+            cells = (which[part][row] - start) * n + experiment
+            if self._rules.repeats == "error":
+                for trial in np.flatnonzero(pd.Index(cells).duplicated())[:1]:
+                    raise self._repeat_error(some[row[trial : trial + 1]], experiment[trial])
+            codes = self._rules.one_outcome_each(cells, some.outcomes[row, column], len(items) * n)
+            yield replace(items, outcomes=codes.reshape(-1, n))
 
-    def _batch(
-        self, names: tuple[str, ...], outcomes: Cells, frame: pd.DataFrame, item: int | None
-    ) -> Batch:
-        items, groups = (None if i is None else frame[i] for i in (item, self.group))
-        if groups is not None:
-            for place in np.flatnonzero(labels(groups)[0] < 0)[:1]:
-                raise cell_error(self.table, groups, place, "names no group; fill it in")
-        return Batch(names, outcomes, frame.index, items, groups)
+    def _repeat_error(self, trial: Batch, experiment: int) -> BayesPAOError:
+        assert trial.items is not None
+        name = self.experiments[experiment]
+        problem = f"has a second trial of {name!r}; remove one, or choose a rule with repeats"
+        return self._table.cell_error(trial.items.set_axis(trial.rows), 0, problem)
 
-    def _outcome_columns(self, candidates: list[int]) -> list[int]:
-        """Return the columns whose first cells are mostly outcomes, where no structure says."""
-        head = next(self.table.batches(candidates), pd.DataFrame(columns=candidates))[:1000]
-        columns = [
-            i for i in candidates if self.table.names[i] and _holds_outcomes(head[i], self.spelling)
-        ]
-        if not columns:
-            raise BayesPAOError(
-                f"No column of {self.table.title} holds outcomes ({listed(self.table.names)}); "
-                f"{self.spelling.advice()}."
-            )
-        return columns
-
-    def _experiments_named(self, column: int) -> tuple[str, ...]:
-        batches = self.table.batches([column])
-        return tuple({name: None for batch in batches for name in labels(batch[column])[1]})
-
-    def _report_absent(self, names: tuple[str, ...], met: dict[str, int]) -> None:
-        present = set(met.values())
-        if met and (absent := [name for i, name in enumerate(names) if i not in present]):
-            missing = near_misses(absent, [name for name, i in met.items() if i < 0])
-            if len(absent) == len(names):
-                raise BayesPAOError(
-                    f"No row of {self.table.title} is a trial of {missing}; "
-                    f"it names {listed([*met])}."
-                )
-            warn(f"No row of {self.table.title} is a trial of {missing}; this is read as not run.")
-
-
-def _positions(cells: pd.Series, names: Sequence[str]) -> tuple[Places, dict[str, int]]:
-    """Return the experiment of each cell and of each label: -1 for another one, -2 for a blank."""
-    which, written = labels(cells)
-    known = {loose(name): i for i, name in enumerate(names)} | {x: i for i, x in enumerate(names)}
-    places = [known.get(name, known.get(loose(name), -1)) for name in written]
-    return np.array([*places, -2])[which], dict(zip(written, places, strict=True))
-
-
-def _holds_outcomes(cells: pd.Series, spelling: Spelling) -> bool:
-    codes = spelling.decode(cells)
-    readable, unreadable = np.isin(codes, (0, 1)).sum(), (codes == UNREADABLE).sum()
-    return bool(readable > unreadable or not unreadable)
+    def _report_absent(self) -> None:
+        present, title = set(self._named.values()), self._table.title
+        absent = [name for i, name in enumerate(self.experiments) if i not in present]
+        if self._named and absent:
+            others = [name for name, place in self._named.items() if place == OTHER]
+            problem = f"No row of {title} is a trial of {near_misses(absent, others)}"
+            if len(absent) == len(self.experiments):
+                raise BayesPAOError(f"{problem}; it names {listed(others)}.")
+            warn(f"{problem}; this is read as not run.")

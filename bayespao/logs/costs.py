@@ -1,0 +1,157 @@
+"""Estimating each experiment's cost from the durations in a log."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayespao.arguments import number, one_of
+from bayespao.errors import BayesPAOError
+from bayespao.logs.counts import NOT_RUN
+from bayespao.logs.labels import labels, positions, tidy
+from bayespao.logs.layout import expected_names
+from bayespao.logs.names import listed, matches
+from bayespao.logs.options import ReadOptions
+from bayespao.logs.rules import warn
+from bayespao.logs.spelling import Spelling, word
+from bayespao.logs.tables import Log, Table, open_table
+from bayespao.structure.protocol import DecisionStructure
+
+_CLOCK = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?"
+
+type Floats = NDArray[np.float64]
+
+
+def estimate_costs(
+    log: Log,
+    structure: DecisionStructure | None = None,
+    *,
+    duration: str | Mapping[str, str] = "duration",
+    half_life: float | None = None,
+    decimal: str = ".",
+    **options: Any,
+) -> dict[str, float]:
+    """Return the mean duration of each experiment, to serve as a structure's `costs`.
+
+    Every trial counts, repeats too. A row whose outcome says that it did not run is left out.
+
+    Parameters
+    ----------
+    log
+        A DataFrame or a path, as for `read_log`.
+    structure
+        Says which experiments to time; one that was never timed is then an error. Without it,
+        the result has each experiment that was.
+    duration
+        The column of a long log. For a wide log, a mapping from experiment to column, or with a
+        structure, a pattern such as ``"{}_seconds"``. It holds numbers in any unit, or else
+        timedeltas or ``H:MM:SS``, which become seconds.
+    half_life
+        The number of an experiment's later trials that halves the weight of a duration.
+    decimal
+        The decimal mark of numbers written as text: ``"."`` or ``","``.
+    **options
+        Those of `read_log`.
+
+    Examples
+    --------
+    >>> estimate_costs(pd.DataFrame({"experiment": ["a", "b", "a"], "duration": [1, 9, 2]}))
+    {'a': 1.5, 'b': 9.0}
+    """
+    given, names = ReadOptions.checked(options), structure and tuple(structure.experiments)
+    decay = 1.0 if half_life is None else 0.5 ** (1 / number("half_life", half_life, strict=True))
+    columns = _wide_columns(duration, names)
+    expected = [*expected_names(names, given), *map(str, (columns or {0: duration}).values())]
+    table = open_table(log, expected, given.encoding)
+    timer = _Timer(table, given, one_of("decimal", decimal, (".", ",")))
+    totals: dict[str, Floats] = defaultdict(lambda: np.zeros(2))
+    for name, times in timer.wide(columns) if columns else timer.long(str(duration), names):
+        if len(times := times[~np.isnan(times)]):
+            weights = decay ** np.arange(len(times))[::-1]
+            totals[name] = totals[name] * decay ** len(times) + (weights @ times, weights.sum())
+    if untimed := [name for name in names or columns if name not in totals]:
+        raise BayesPAOError(
+            f"No trial of {listed(untimed)} has a duration in {table.title}; time it at least "
+            "once, or leave it out here and give its cost yourself."
+        )
+    for note in table.notes():
+        warn(f"In {table.title}, {note}.")
+    return {name: float(np.divide(*totals[name])) for name in names or totals}
+
+
+def _wide_columns(duration: str | Mapping[str, str], names: Sequence[str] | None) -> dict[str, str]:
+    if isinstance(duration, Mapping):
+        return dict(duration)
+    if "{}" not in str(duration):
+        return {}
+    if not names:
+        raise BayesPAOError(f"duration is the pattern {duration!r}; give the structure as well.")
+    return {name: duration.replace("{}", name) for name in names}
+
+
+@dataclass(frozen=True)
+class _Timer:
+    """Yields an experiment's name and some of its durations, oldest first; NaN if not timed."""
+
+    table: Table
+    options: ReadOptions
+    decimal: str
+
+    def wide(self, columns: dict[str, str]) -> Iterator[tuple[str, Floats]]:
+        timed = {name: self.table.column(column, "duration") for name, column in columns.items()}
+        found = matches(list(columns), self.table.names)
+        outcomes = {name: at[0] for name, at in found.items() if at and at[0] != timed[name]}
+        for frame in self.table.batches(list({*timed.values(), *outcomes.values()})):
+            for name, column in timed.items():
+                yield name, self._durations(frame, column, outcomes.get(name))
+
+    def long(self, duration: str, names: Sequence[str] | None) -> Iterator[tuple[str, Floats]]:
+        table, options = self.table, self.options
+        experiment = table.column(options.experiment or "experiment", "experiment")
+        timed, outcome = table.column(duration, "duration"), None
+        if options.outcome or matches(["outcome"], table.names)["outcome"]:
+            outcome = table.column(options.outcome or "outcome", "outcome")
+        for frame in table.batches([i for i in {experiment, timed, outcome} if i is not None]):
+            cells = frame[experiment]
+            which, called = (positions(cells, names)[0], names) if names else labels(cells)
+            frame, which = frame[which >= 0], which[which >= 0]
+            times = pd.Series(self._durations(frame, timed, outcome))
+            for place, part in times.groupby(which):
+                if name := called[int(str(place))]:
+                    yield name, part.to_numpy()
+
+    def _durations(self, frame: pd.DataFrame, column: int, outcome: int | None) -> Floats:
+        cells, options = frame[column], self.options
+        if outcome is not None:
+            spelling = Spelling(options.passed, options.failed, options.not_run)
+            cells = cells.where(spelling.decode(frame[outcome]) != NOT_RUN)
+        times, given = _numbers(cells, self.decimal)
+        for place in np.flatnonzero(given & ~((times >= 0) & (times < np.inf)))[:1]:
+            problem = (
+                f"is no duration; write a number of at least 0 with {self.decimal!r} as its "
+                "decimal mark (the option decimal) and no unit or thousands mark, or leave it blank"
+            )
+            raise self.table.cell_error(cells, place, problem)
+        return times
+
+
+def _numbers(cells: pd.Series, decimal: str) -> tuple[Floats, NDArray[np.bool_]]:
+    """Return the cells as numbers, NaN where they are none, and which cells are not blank."""
+    if cells.dtype.kind in "iufm":
+        numbers = cells.dt.total_seconds() if cells.dtype.kind == "m" else cells
+        times = numbers.to_numpy(float, na_value=np.nan)
+        return times, ~np.isnan(times)
+    texts = tidy(cells)
+    if decimal == ",":
+        texts = texts.str.translate(str.maketrans(",.", ".,"))
+    times = np.array(pd.to_numeric(texts, errors="coerce").to_numpy(float, na_value=np.nan))
+    given = np.ones(len(texts), bool)
+    rest = texts[unread := np.isnan(times)]
+    clocks = rest.where(rest.str.fullmatch(_CLOCK)).to_numpy(object, na_value=None)
+    times[unread] = pd.to_timedelta(clocks).total_seconds()
+    given[unread] = ~rest.isin([text for text in rest.unique() if not word(text)])
+    return times, given
