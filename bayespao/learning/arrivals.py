@@ -11,8 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bayespao.learning.course import Lesson
-from bayespao.learning.dependent import run_the_rest
+from bayespao.learning.course import Lesson, run_everything
 from bayespao.learning.stages import Stages
 from bayespao.logs.counts import NOT_RUN
 from bayespao.strategy.orders import written_order
@@ -138,7 +137,7 @@ class Arrivals:
         idle = written_order(structure)
         orphans = []
         for item, row in zip(record["items"], record["rows"], strict=True):
-            lesson = Lesson(idle, run_the_rest if item["followed_up"] else None)
+            lesson = Lesson(idle, run_everything if item["followed_up"] else None)
             arrival = resumed.get(item["number"]) or Arrival(item["number"], lesson)
             if item["queued"]:
                 self._queue.append(arrival)

@@ -15,8 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayespao.learning.changes import ChangeTest, outcome_counts
-from bayespao.learning.course import Assessment, Lesson
-from bayespao.learning.dependent import run_the_rest
+from bayespao.learning.course import Assessment, Lesson, run_everything
 from bayespao.logs.counts import NOT_RUN
 from bayespao.strategy.mixture import Mixture
 from bayespao.strategy.optimize import optimize
@@ -100,7 +99,7 @@ class Watch:
         self._estimate, self._seed = estimate, random_seed
         self._structure = certificate.strategy.structure
         self._plain_lesson = Lesson(certificate.strategy)
-        self._audit_lesson = Lesson(certificate.strategy, run_the_rest)
+        self._audit_lesson = Lesson(certificate.strategy, run_everything)
         names = self._structure.experiments
         self._plain = _Rates(names, PLAIN_BLOCK, level / 3, paired=False)
         self._audited = _Rates(names, AUDIT_BLOCK, level / 3, paired=len(names) <= MAX_PAIRED)

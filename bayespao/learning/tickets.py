@@ -6,8 +6,7 @@ from typing import Any
 from bayespao.display import Summary
 from bayespao.errors import BayesPAOError
 from bayespao.learning.arrivals import Arrival, Arrivals
-from bayespao.learning.course import Lesson
-from bayespao.learning.dependent import run_the_rest
+from bayespao.learning.course import Lesson, run_everything
 from bayespao.strategy.stepper import Resolution
 from bayespao.strategy.strategy import Strategy
 from bayespao.structure.progress import Progress
@@ -91,7 +90,7 @@ class Ticket(Summary):
             "number": self.number,
             "strategy": strategy.to_record(),
             "followed_up": follow_up is not None,
-            "in_full": follow_up is run_the_rest,
+            "in_full": follow_up is run_everything,
             "outcomes": result.outcomes,
             "errors": {name: repr(error) for name, error in result.errors.items()},
             "missing": list(self._missing),
@@ -111,7 +110,7 @@ def resume_arrival(record: dict[str, Any], structure: Structure) -> Arrival:
         for experiment in (structure.index[name] for name in script):
             if progress.outcomes[experiment] is None and progress.may_run(experiment):
                 return experiment
-        return run_the_rest(progress) if record["in_full"] else None
+        return run_everything(progress) if record["in_full"] else None
 
     strategy = Strategy.from_record(record["strategy"], structure)
     arrival = Arrival(
@@ -128,5 +127,5 @@ def resume_arrival(record: dict[str, Any], structure: Structure) -> Arrival:
             walk.report_missing()
     script.clear()
     if record["in_full"]:
-        arrival.lesson = Lesson(strategy, run_the_rest)
+        arrival.lesson = Lesson(strategy, run_everything)
     return arrival

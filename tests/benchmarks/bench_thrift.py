@@ -19,7 +19,7 @@ from bayespao.logs.simulate import simulate_rows
 from bayespao.strategy.orders import cheapest_first, in_order, written_order
 from tests.brute_force import random_tree
 
-ITEMS, PROBLEMS = 10_000, 20
+ITEMS, PROBLEMS = 10_000, 30
 NAMES = list("abcdefgh")
 KINDS = ("nested", "k of n", "shared set-ups", "correlated", "flat AND")
 
