@@ -8,12 +8,19 @@ from uuid import uuid4
 from bayespao.errors import BayesPAOError
 
 
+def as_path(path: object) -> Path:
+    """Return a user's path, with ``~`` expanded."""
+    if not isinstance(path, str | os.PathLike):
+        raise BayesPAOError(f"path is {path!r:.80}; give a file's name.")
+    return Path(path).expanduser()
+
+
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Put `content` at `path`, or leave what is there untouched.
 
     A link is followed, and a file that is replaced keeps its permissions.
     """
-    target = Path(path).expanduser().resolve()
+    target = as_path(path).resolve()
     if not target.parent.is_dir():
         raise BayesPAOError(f"Cannot write {path}: there is no folder {target.parent}; create it.")
     if target.exists() and not target.is_file():

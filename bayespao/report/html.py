@@ -35,9 +35,9 @@ CAPTIONS: dict[Plot, str] = {
     plot_strategy: "The likeliest branches of the strategy. Thicker lines carry more of the items.",
     plot_cost: "Left: what an item may cost on average, given the data. Right: how much of that a "
     "perfect strategy might save. Taller bars are more plausible.",
-    plot_bound: "The most that another strategy could save, as items came in. The plan is "
-    "certified at or below the dotted line. The dashed line is what Greiner and Orponen's "
-    "fixed-sample bound would have needed.",
+    plot_bound: "The most that another strategy could save, against the items seen. The plan is "
+    "certified at or below the dotted line. The dashed line is what the original method (Greiner "
+    "and Orponen, 1995) would have needed, even with independent experiments.",
     plot_dependence: "Experiments that go together repeat each other's information. If the two "
     "halves mirror each other, the estimates have taken that into account.",
     plot_structure: "The rule, and what each experiment costs.",

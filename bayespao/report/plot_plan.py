@@ -17,6 +17,7 @@ from bayespao.report.words import amount
 
 LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
 TITLE: dict[str, Any] = {"loc": "left", "weight": "bold", "size": "large"}
+BELOW_LEGEND = 0.75  # of the height of the axes
 MOST_WITH_NUMBERS = 12
 
 
@@ -31,7 +32,7 @@ def plot_cost(plan: Plan, *, figure: Figure | None = None) -> Figure:
     exact = "regret" in posterior
     regrets = posterior["regret" if exact else "regret_at_least"].to_numpy().ravel()
     figure = new_figure(figure, 9, 3.8)
-    left, right = figure.subplots(1, 2)
+    left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.08})
 
     written = costs + np.ravel(posterior.get("saving", 0))
     bins = np.histogram_bin_edges([costs, written], 60, _around(costs, written))
@@ -39,25 +40,26 @@ def plot_cost(plan: Plan, *, figure: Figure | None = None) -> Figure:
         _histogram(left, written, bins, ink(0.45), "written order")
     _histogram(left, costs, bins, "C0", "this plan")
     left.set_title("Expected cost", **TITLE)
-    left.set_xlabel("cost an item")
+    left.set_xlabel("cost per item")
 
     span = max(regrets.max(), plan.epsilon) or 1
     near = plan.regret_bound <= 4 * span
     bins = np.linspace(0, max(span, plan.regret_bound if near else 0), 41)
     _histogram(right, regrets.clip(0), bins, "C0", "this plan")
-    right.axvline(plan.epsilon, color=ink(), linestyle=":", label=f"ε = {amount(plan.epsilon)}")
+    label = f"ε = {amount(plan.epsilon)}"
+    right.axvline(plan.epsilon, ymax=BELOW_LEGEND, color=ink(), linestyle=":", label=label)
     label = f"proved bound {amount(plan.regret_bound)}" + ("" if near else " (off the scale)")
-    right.axvline(plan.regret_bound, color="C1", label=label)
+    right.axvline(plan.regret_bound, ymax=BELOW_LEGEND, color="C1", label=label)
     right.set_xlim(-0.02 * bins[-1], 1.05 * bins[-1])
     right.set_title("Regret" if exact else "Regret, at least", **TITLE)
-    right.set_xlabel(f"cost an item above the best {'strategy' if exact else 'rival tried'}")
+    right.set_xlabel(f"cost per item above the best {'strategy' if exact else 'rival tried'}")
 
     for ax in (left, right):
         ax.set_yticks([])
         ax.xaxis.set_major_locator(MaxNLocator(5))
-        ax.set_ylim(0, 1.4 * ax.get_ylim()[1])
+        ax.set_ylim(0, ax.get_ylim()[1] / BELOW_LEGEND)
         ax.spines[["left", "top", "right"]].set_visible(False)
-        ax.legend(loc="upper left", **{**LEGEND, "frameon": True, "framealpha": 0.9})
+        ax.legend(loc="upper left", **LEGEND)
     return figure
 
 
@@ -77,7 +79,8 @@ def _histogram(
 def plot_bound(plan: Plan, *, figure: Figure | None = None) -> Figure:
     """Draw the regret bound as items arrived, beside the items that equation 1 asks for.
 
-    Both axes are logarithmic. A bound of zero is drawn at the foot of the plot.
+    Both axes are logarithmic. A bound near zero is drawn at the foot of the plot. A plan from
+    `fit` saw its log all at once, so it is one point.
     """
     from bayespao.bounds.sizes import sample_size
 
@@ -85,7 +88,7 @@ def plot_bound(plan: Plan, *, figure: Figure | None = None) -> Figure:
     items, bounds = np.array(sorted(history.items()), float).T
     whole = max(bounds.max(), plan.expected_cost) or 1
     target = plan.epsilon or whole / 1000
-    foot = min(target, *bounds[bounds > 0], whole) / 3
+    foot = min(target, *bounds[bounds > target / 100], whole) / 3
     items, bounds = items.clip(1), bounds.clip(foot * 1.2)
     paper: dict[str, Any] = {"delta": plan.delta, "method": "paper"}
     ends = (max(whole, target), target)  # Equation 1 is a straight line on these axes.
@@ -99,7 +102,7 @@ def plot_bound(plan: Plan, *, figure: Figure | None = None) -> Figure:
     asked = f"the paper: {amount(target)} after {demand[-1]:,} items"
     ax.plot(np.array(demand, float), ends, "o--", markevery=[-1], color="C1", label=asked)
     ax.axhline(target, color=ink(), linestyle=":", label=f"ε = {amount(plan.epsilon)}")
-    ax.set(xscale="log", yscale="log", xlabel="items", ylabel="regret bound, cost an item")
+    ax.set(xscale="log", yscale="log", xlabel="items", ylabel="regret bound, cost per item")
     ax.set_ylim(bottom=foot)
     ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: amount(value)))
     ax.yaxis.set_minor_formatter(NullFormatter())

@@ -80,7 +80,7 @@ def plot_strategy(
     boxes = [*_branch_boxes(root, _labels(strategy.structure.experiments), chances=p is not None)]
     subtitle = "Follow each outcome until the rule holds or fails."
     if p is not None:
-        subtitle = f"Expected cost {amount(strategy.expected_cost(p))} an item. {subtitle}"
+        subtitle = f"Expected cost {amount(strategy.expected_cost(p))} per item. {subtitle}"
     return draw_boxes(boxes, "What to run", subtitle, figure=figure, fold=True)
 
 

@@ -9,14 +9,13 @@ import io
 import json
 import os
 import re
-from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 import xarray as xr
 
-from bayespao.atomic import write_atomically
+from bayespao.atomic import as_path, write_atomically
 from bayespao.errors import BayesPAOError
 
 VERSION = 1
@@ -44,7 +43,7 @@ def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
 def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
     """Return the tree that `write_tree` was given, or say what is wrong with the file."""
     try:
-        content = Path(path).expanduser().read_bytes()
+        content = as_path(path).read_bytes()
     except OSError as error:
         raise BayesPAOError(f"Cannot read {path}: {error.strerror}; check the path.") from error
     body, seal = content[:-SEAL_LENGTH], content[-SEAL_LENGTH:]

@@ -47,7 +47,7 @@ def test_the_chances_and_costs_of_the_branches_are_those_worked_out_by_hand():
     p = {"a": 0.2, "b": 0.75}
     strategy = bp.optimize(bp.Structure("a & b", costs={"a": 1, "b": 10}), p)
     drawn = words(bp.plot_strategy(strategy, p, figure=Figure()))
-    assert drawn[1].startswith("Expected cost 3 an item")
+    assert drawn[1].startswith("Expected cost 3 per item")
     assert drawn[2:] == [
         *["a", "cost 1"],
         *["pass 20%", "b", "cost 10"],
