@@ -30,6 +30,8 @@ def find_columns(wanted: Sequence[str], names: Sequence[str], log: str, remedy: 
     if missing := [name for name in wanted if not found[name]]:
         used = {place for places in found.values() for place in places}
         spare = [name for place, name in enumerate(names) if place not in used]
+        if any("\\x" in name for name in spare):
+            remedy = "the file is not UTF-8, so give the option encoding, such as 'cp1252'"
         raise BayesPAOError(
             f"There is no column {near_misses(missing, spare)} in {log}, "
             f"whose columns are {listed(names)}; {remedy}."

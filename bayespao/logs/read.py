@@ -77,6 +77,8 @@ def _whole(stream: ItemStream) -> Batch:
 
 def _index(items: pd.Series) -> pd.Index:
     """Return the identifiers, as numbers if each is a plainly written whole number."""
+    if items.dtype.kind in "iu":
+        return pd.Index(items.to_numpy(), name="item")
     texts = items.astype("string[pyarrow]")
     whole = texts.str.fullmatch("0|-?[1-9][0-9]{0,17}").all()
     return pd.Index(texts.astype(np.int64 if whole else str), name="item")

@@ -38,7 +38,8 @@ def count_log(
     row back. The other options are those of `read_log`.
     """
     if isinstance(log, Counts):
-        if options or half_life is not None or log.experiments != tuple(structure.experiments):
+        reading = options.keys() - {"progressbar"} or half_life is not None
+        if reading or log.experiments != tuple(structure.experiments):
             raise BayesPAOError(
                 f"These counts are of {log.experiments}; give counts of the structure's own "
                 "experiments, and no options for reading."

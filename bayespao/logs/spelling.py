@@ -132,7 +132,8 @@ def _distinct(column: pd.Series) -> tuple[NDArray[np.integer], list[object]]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.codes.to_numpy(), list(column.cat.categories)
     if column.dtype.kind == "b":
-        return column.to_numpy(np.int8, na_value=-1), [0, 1]
+        ones, missing = column.to_numpy(bool, na_value=False), column.isna().to_numpy()
+        return ones.view(np.int8) - missing.view(np.int8), [0, 1]
     if column.dtype.kind in "iuf":
         plain = isinstance(column.dtype, np.dtype)
         numbers = column.to_numpy() if plain else column.to_numpy(float, na_value=math.nan)
