@@ -98,7 +98,7 @@ def log_likelihoods(patterns: NDArray[np.int8], weights: Floats, rates: Floats) 
 
 
 @njit(cache=True)
-def _log_table(shares: Floats, rates: Floats) -> Floats:
+def log_table(shares: Floats, rates: Floats) -> Floats:
     """Return log chances by experiment, outcome and class; the last row holds the classes' own."""
     k, n = rates.shape
     table = np.empty((n + 1, 2, k))
@@ -111,7 +111,7 @@ def _log_table(shares: Floats, rates: Floats) -> Floats:
 
 
 @njit(cache=True, inline="always")
-def _classify(patterns: NDArray[np.int8], j: int, table: Floats, chances: Floats) -> float:
+def classify(patterns: NDArray[np.int8], j: int, table: Floats, chances: Floats) -> float:
     """Fill `chances` with those of each class given pattern `j`; return its log-likelihood."""
     k, n = len(chances), patterns.shape[1]
     for c in range(k):
@@ -133,8 +133,8 @@ def _classify(patterns: NDArray[np.int8], j: int, table: Floats, chances: Floats
 
 
 @njit(cache=True, inline="always")
-def _tally(patterns: NDArray[np.int8], j: int, amounts: Floats, sums: Floats) -> None:
-    """Add so much of pattern `j` to each class's `sums`, which are laid out as a `_log_table`."""
+def tally(patterns: NDArray[np.int8], j: int, amounts: Floats, sums: Floats) -> None:
+    """Add so much of pattern `j` to each class's `sums`, which are laid out as a `log_table`."""
     k, n = len(amounts), patterns.shape[1]
     for c in range(k):
         sums[n, 0, c] += amounts[c]
@@ -149,9 +149,9 @@ def _tally(patterns: NDArray[np.int8], j: int, amounts: Floats, sums: Floats) ->
 def _memberships(
     patterns: NDArray[np.int8], shares: Floats, rates: Floats, likelihood: Floats, chances: Floats
 ) -> None:
-    table = _log_table(shares, rates)
+    table = log_table(shares, rates)
     for j in range(len(patterns)):
-        likelihood[j] = _classify(patterns, j, table, chances[j])
+        likelihood[j] = classify(patterns, j, table, chances[j])
 
 
 @njit(cache=True)
@@ -168,15 +168,15 @@ def _em(
     k, n = rates.shape
     chances, previous = np.empty(k), -math.inf
     for _ in range(iterations):
-        table, sums = _log_table(shares, rates), np.zeros((n + 1, 2, k))
+        table, sums = log_table(shares, rates), np.zeros((n + 1, 2, k))
         objective = total = 0.0
         for j in range(len(patterns)):
             if weights[j] > 0:
-                objective += weights[j] * _classify(patterns, j, table, chances)
+                objective += weights[j] * classify(patterns, j, table, chances)
                 total += weights[j]
                 for c in range(k):
                     chances[c] *= weights[j]
-                _tally(patterns, j, chances, sums)
+                tally(patterns, j, chances, sums)
         for c in range(k):
             objective += class_weight * table[n, 0, c]
             shares[c] = (sums[n, 0, c] + class_weight) / (total + k * class_weight)

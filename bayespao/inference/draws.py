@@ -16,9 +16,10 @@ from bayespao.inference.population import Population
 from bayespao.inference.sample import Floats, Sample
 from bayespao.logs.counts import FAIL, PASS
 
-CHAINS, DRAWS, FEWEST_DRAWS = 4, 500, 100
-MAX_RATES = 2_000_000  # over all draws; a larger model gets fewer draws
+CHAINS, DRAWS, FEWEST_DRAWS = 4, 1000, 100
+MAX_NUMBERS = 4_000_000  # in one variable; a larger model or log gets fewer draws
 SAMPLE_DIMS = ("chain", "draw")
+CLASS_VARIABLES = ("class_weights", "class_rates")
 
 type Variables = dict[str, tuple[tuple[str, ...], NDArray[Any]]]
 
@@ -33,7 +34,9 @@ def population_posterior(
     ``log_likelihood`` and ``observed_data``.
     """
     rng, sample, mixture = np.random.default_rng(random_seed), population.sample, population.mixture
-    draws = int(np.clip(MAX_RATES // (CHAINS * mixture.rates.size), FEWEST_DRAWS, DRAWS))
+    kept = kept_items(population.counts.patterns, sample.weights)
+    size = max(2 * mixture.rates.size, len(kept))
+    draws = int(np.clip(MAX_NUMBERS // (CHAINS * size), FEWEST_DRAWS, DRAWS))
     if population.n_classes == 1:
         rates = rng.beta(*sample.beta_posterior(), size=(CHAINS, draws, *mixture.rates.shape))
         drawn, sampler = Classes(np.ones((CHAINS, draws, 1)), rates), "exact"
@@ -43,7 +46,6 @@ def population_posterior(
     drawn = Classes(drawn.weights, sample.with_known(drawn.rates.clip(EDGE, 1 - EDGE)))
 
     groups = dict(zip(("posterior", "log_prior"), _parameters(population, drawn), strict=True))
-    kept = kept_items(population.counts.patterns, sample.weights)
     if len(kept):
         rows = population.counts.patterns[kept]
         groups["log_likelihood"] = {"outcome": ((*SAMPLE_DIMS, "item"), _pointwise(rows, drawn))}
@@ -55,20 +57,26 @@ def population_posterior(
     return xr.DataTree.from_dict(datasets)
 
 
+def has_classes(posterior: xr.Dataset | xr.DataTree) -> bool:
+    """Say whether these draws are of latent classes."""
+    return all(x in posterior and "latent_class" in posterior[x].dims for x in CLASS_VARIABLES)
+
+
 def classes_of(posterior: xr.Dataset | xr.DataTree, experiments: Sequence[str]) -> Classes:
     """Return each draw's joint distribution: `weights[draw, k]` and `rates[draw, k, e]`."""
-    mixed = "class_rates" in posterior and "latent_class" in posterior["class_rates"].dims
-    rates = posterior["class_rates" if mixed else "p"].sel(experiment=list(experiments)).to_numpy()
-    shape = rates.shape[0] * rates.shape[1], -1
+    mixed = has_classes(posterior)
+    rates = posterior["class_rates" if mixed else "p"].sel(experiment=list(experiments))
+    values = rates.transpose(*SAMPLE_DIMS, ..., "experiment").to_numpy().astype(float)
+    shape = values.shape[0] * values.shape[1], -1
     weights = posterior["class_weights"].to_numpy() if mixed else np.ones(shape[0])
-    return Classes(weights.reshape(shape), rates.reshape(*shape, len(experiments)))
+    return Classes(weights.reshape(shape), values.reshape(*shape, len(experiments)))
 
 
 def _parameters(population: Population, drawn: Classes) -> tuple[Variables, Variables]:
     """Return the model's variables, and the log prior of those that are free."""
     sample, free = population.sample, population.sample.free
     p = sample.with_known(pass_rates(population.structure, *drawn))
-    posterior: Variables = {"p": ((*SAMPLE_DIMS, "experiment"), p)}
+    posterior: Variables = {}
     prior: Variables = {}
     dims: tuple[str, ...] = SAMPLE_DIMS
     name, rates = "p", p
@@ -83,7 +91,8 @@ def _parameters(population: Population, drawn: Classes) -> tuple[Variables, Vari
         name, dims, rates = f"{name}_free", (*dims, "free_experiment"), rates[..., free]
     if free.any():
         posterior[name], prior[name] = (dims, rates), (dims, _beta_density(rates, sample))
-    return posterior, prior
+    # az.summary mislabels a variable whose later dimension comes first in an earlier variable.
+    return posterior | {"p": ((*SAMPLE_DIMS, "experiment"), p)}, prior
 
 
 def _beta_density(rates: Floats, sample: Sample) -> Floats:

@@ -1,15 +1,16 @@
 """Posterior draws of latent classes, by Gibbs sampling on pattern counts."""
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
-from bayespao.inference.classes import EDGE, Classes, memberships
+from bayespao.inference.classes import EDGE, Classes, classify, log_table, memberships, tally
 from bayespao.inference.sample import Floats, Sample
-from bayespao.logs.counts import FAIL, NOT_RUN, PASS
+from bayespao.logs.counts import NOT_RUN
 
-WORK = 4e7  # assignments of a pattern to a class, over all chains and sweeps
-MAX_THINNING = 8
-WARM_UP = 0.15  # of the sweeps that are kept
+WORK = 1.8e9  # cell updates over all chains and sweeps: about two seconds
+WARM_UP = 0.1  # of the sweeps that follow it
+FEW = 12  # so many equal items are dealt to classes one by one
 
 
 def draw_classes(
@@ -21,11 +22,12 @@ def draw_classes(
     spread is scaled to what the whole log gives, about its own fit (Bernstein-von Mises).
     """
     k, n = start.rates.shape
-    patterns = WORK / (chains * draws * k * (1 + n / 100))
-    if len(sample.patterns) <= max(patterns, 50 * k):
-        thinning = int(np.clip(patterns / (len(sample.patterns) + 3 * n), 1, MAX_THINNING))
+    room = int(WORK / (chains * draws * (k + 2) * (n + 10)))  # patterns, were every sweep kept
+    if len(sample.patterns) <= max(room, 20 * k):
+        # More classes overlap more, and so mix more slowly.
+        thinning = int(np.clip(room / (len(sample.patterns) + 3 * n), 1, 4 * (k - 1) ** 2))
         return _gibbs(sample, start, chains, draws, thinning, rng), "gibbs"
-    few = sample.thinned(int(max(patterns, 50 * k)))
+    few = sample.thinned(max(room // 2, 20 * k))
     rough = _gibbs(few, start, chains, draws, 1, rng)
     return _rescaled(rough, start, _information(few, start), _information(sample, start)), "scaled"
 
@@ -37,39 +39,79 @@ def label_order(rates: Floats, pivot: Floats) -> NDArray[np.int64]:
     """
     from scipy.optimize import linear_sum_assignment
 
-    flat = rates.reshape(-1, *pivot.shape)
-    order = [linear_sum_assignment(pivot @ draw.T, maximize=True)[1] for draw in flat]
+    likeness = pivot @ rates.reshape(-1, *pivot.shape).transpose(0, 2, 1)
+    order = [linear_sum_assignment(draw, maximize=True)[1] for draw in likeness]
     return np.reshape(order, rates.shape[:-1])
 
 
 def _gibbs(
     sample: Sample, start: Classes, chains: int, draws: int, thinning: int, rng: np.random.Generator
 ) -> Classes:
-    k, n = start.rates.shape
-    cells = np.hstack([sample.patterns == PASS, sample.patterns == FAIL]).astype(float)
-    whole = np.floor(sample.weights).astype(np.int64)
-    fraction = sample.weights - whole
-    weights, rates = np.tile(start.weights, (chains, 1)), np.tile(start.rates, (chains, 1, 1))
-    kept = Classes(np.empty((chains, draws, k)), np.empty((chains, draws, k, n)))
-    for sweep in range(-int(WARM_UP * draws * thinning), draws * thinning):
-        logs = np.log(np.concatenate([rates, 1 - rates], axis=-1).clip(EDGE))
-        logs = logs @ cells.T + np.log(weights.clip(1e-300))[..., None]
-        chances = np.exp(logs - logs.max(axis=1, keepdims=True))
-        chances = (chances / chances.sum(axis=1, keepdims=True)).transpose(0, 2, 1)
-        members = rng.multinomial(whole, chances).astype(float)
-        if fraction.any():  # what discounting leaves of an item goes to one class too
-            members += fraction[:, None] * rng.multinomial(1, chances)
-        sums = members.transpose(0, 2, 1) @ cells
-        rates = rng.beta(sample.a + sums[..., :n], sample.b + sums[..., n:])
-        weights = rng.standard_gamma(sample.class_weight + members.sum(axis=1))
-        weights /= weights.sum(axis=1, keepdims=True)
-        if sweep >= 0 and sweep % thinning == 0:
-            kept.weights[:, sweep // thinning], kept.rates[:, sweep // thinning] = weights, rates
-    order = label_order(sample.with_known(kept.rates), sample.with_known(start.rates))
+    weights = np.tile(start.weights, (chains, draws, 1))
+    rates = np.tile(start.rates, (chains, draws, 1, 1))
+    given = sample.patterns, sample.weights, sample.a, sample.b, sample.class_weight
+    for chain in range(chains):
+        _chain(*given, weights[chain], rates[chain], thinning, rng)
+    order = label_order(sample.with_known(rates), sample.with_known(start.rates))
     return Classes(
-        np.take_along_axis(kept.weights, order, axis=2),
-        np.take_along_axis(kept.rates, order[..., None], axis=2),
+        np.take_along_axis(weights, order, axis=2),
+        np.take_along_axis(rates, order[..., None], axis=2),
     )
+
+
+@njit(cache=True)
+def _chain(
+    patterns: NDArray[np.int8],
+    amounts: Floats,
+    a: Floats,
+    b: Floats,
+    class_weight: float,
+    kept_shares: Floats,
+    kept_rates: Floats,
+    thinning: int,
+    rng: np.random.Generator,
+) -> None:
+    """Fill the kept shares and rates with draws, starting from the first of them."""
+    draws, k, n = kept_rates.shape
+    shares, rates = kept_shares[0].copy(), kept_rates[0].copy()
+    chances, members = np.empty(k), np.empty(k)
+    for sweep in range(-int(WARM_UP * draws * thinning), draws * thinning):
+        table, sums = log_table(shares, rates), np.zeros((n + 1, 2, k))
+        for j in range(len(patterns)):
+            classify(patterns, j, table, chances)
+            _deal(amounts[j], chances, members, rng)
+            tally(patterns, j, members, sums)
+        total = 0.0
+        for c in range(k):
+            shares[c] = rng.standard_gamma(class_weight + sums[n, 0, c])
+            total += shares[c]
+            for e in range(n):
+                rates[c, e] = rng.beta(a[e] + sums[e, 1, c], b[e] + sums[e, 0, c])
+        for c in range(k):
+            shares[c] /= total
+            if sweep >= 0:
+                kept_shares[sweep // thinning, c] = shares[c]
+                for e in range(n):
+                    kept_rates[sweep // thinning, c, e] = rates[c, e]
+
+
+@njit(cache=True, inline="always")
+def _deal(amount: float, chances: Floats, members: Floats, rng: np.random.Generator) -> None:
+    """Deal `amount` items to classes. What discounting leaves of an item goes to one class too."""
+    k, left, rest = len(chances), int(amount) if amount > FEW else 0, 1.0
+    amount -= left
+    for c in range(k):
+        taken = left
+        if left and c < k - 1 and chances[c] < rest:
+            taken = rng.binomial(left, chances[c] / rest)
+        members[c], left, rest = taken, left - taken, rest - chances[c]
+    while amount > 0:
+        u, c = rng.random() - chances[0], 0
+        while u > 0 and c < k - 1:
+            c += 1
+            u -= chances[c]
+        members[c] += min(amount, 1.0)
+        amount -= 1
 
 
 def _information(sample: Sample, fit: Classes) -> Classes:

@@ -22,50 +22,45 @@ def observe(
 ) -> None:
     """Add the observed variable ``outcome`` to the model in context.
 
-    `rates` is by class and experiment or, if each pattern has a `group`, by group, class and
-    experiment. What the kept items leave of `amounts` enters as a potential, so all rows count.
+    The tensors are `weights[group, class]` and `rates[group, class, experiment]`, and `group` is
+    that of each pattern. What the kept items leave of `amounts` enters as a potential, so that all
+    rows count.
     """
     kept = kept_items(patterns, amounts)
     rest = amounts * (patterns != NOT_RUN).any(axis=1) - np.bincount(kept, minlength=len(amounts))
-
-    def rates_of(rows: NDArray[np.int64]) -> Any:
-        return rates if group is None else rates[group[rows]]
-
+    group = np.zeros(len(patterns), np.int64) if group is None else group
     if len(kept):
         pm.modelcontext(None).add_coord("item", np.arange(len(kept)))
         pm.CustomDist(
             "outcome",
-            pt.as_tensor(weights),
-            rates_of(kept),
+            weights,
+            rates,
+            pt.as_tensor(group[kept]),
             pt.as_tensor((patterns[kept] != NOT_RUN).astype(np.int8)),
             dist=_draw,
             logp=_log_likelihood,
-            signature="(k),(k,n),(n)->(n)",
+            signature="(g,k),(g,k,n),(),(n)->(n)",
             dtype="int8",
             observed=patterns[kept],
             dims=("item", "experiment"),
         )
     if len(others := np.flatnonzero(rest)):
-        terms = _log_likelihood(pt.as_tensor(patterns[others]), weights, rates_of(others))
+        terms = _log_likelihood(pt.as_tensor(patterns[others]), weights, rates, group[others])
         pm.Potential("other_items", pt.dot(rest[others], terms))
 
 
-def _log_likelihood(value: Any, weights: Any, rates: Any, ran: Any = None) -> Any:
+def _log_likelihood(value: Any, weights: Any, rates: Any, group: Any, ran: Any = None) -> Any:
     """Sum out the class, and the cells that did not run."""
-    passed, failed = (pt.eq(value, outcome).astype("float64") for outcome in (PASS, FAIL))
-    log_pass, log_fail = pt.log(pt.maximum(rates, EDGE)), pt.log(pt.maximum(1 - rates, EDGE))
-    if rates.ndim == 2:
-        by_class = passed @ log_pass.T + failed @ log_fail.T
+    cells = pt.concatenate([pt.eq(value, PASS), pt.eq(value, FAIL)], axis=-1).astype("float64")
+    logs = pt.log(pt.maximum(pt.concatenate([rates, 1 - rates], axis=-1), EDGE))
+    if rates.type.shape[0] == 1:
+        by_class = cells @ logs[0].T + pt.log(weights)
     else:
-        by_class = (passed[..., None, :] * log_pass + failed[..., None, :] * log_fail).sum(axis=-1)
-    if rates.type.shape[-2] == 1:
-        return by_class[..., 0]
-    return pt.logsumexp(by_class + pt.log(weights), axis=-1)
+        by_class = (cells[:, None, :] * logs[group]).sum(axis=-1) + pt.log(weights)[group]
+    return by_class[:, 0] if rates.type.shape[1] == 1 else pt.logsumexp(by_class, axis=-1)
 
 
-def _draw(weights: Any, rates: Any, ran: Any, size: Any) -> Any:
+def _draw(weights: Any, rates: Any, group: Any, ran: Any, size: Any) -> Any:
     """Draw a class and then outcomes for each item, in the cells that ran in the log."""
-    chosen = pm.Categorical.dist(weights, size=ran.shape[:-1])
-    member = pt.eq(chosen[..., None], pt.arange(weights.shape[-1]))
-    outcomes = pm.Bernoulli.dist((member[..., None] * rates).sum(axis=-2))
+    outcomes = pm.Bernoulli.dist(rates[group, pm.Categorical.dist(weights[group])])
     return pt.where(ran, outcomes, NOT_RUN).astype("int8")

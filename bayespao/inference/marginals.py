@@ -16,7 +16,8 @@ def pass_rates(structure: Structure, weights: Any, rates: Any, stack: Any = np.s
     with `stack` to match.
     """
     shares = weights[..., None]
-    if (isinstance(weights, np.ndarray) and weights.shape[-1] == 1) or not structure.requires:
+    one_class = isinstance(weights, np.ndarray) and weights.shape[-1] == 1
+    if one_class or not (isinstance(structure, Structure) and structure.requires):
         return (shares * rates).sum(axis=-2)
     diagram, never = _guards(structure), 0 * weights
     holds = [never, never + 1]

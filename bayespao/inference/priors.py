@@ -31,6 +31,8 @@ class Priors:
     pooled_strength
         The median and the log-scale standard deviation of the log-normal prior on a + b of pooled
         rates: the number of trials that the pool is worth to each of its members.
+    group_spread
+        The scale of the half-normal prior on the standard deviation of log-odds between groups.
 
     Examples
     --------
@@ -43,6 +45,7 @@ class Priors:
     class_weight: float = 1.0
     pooled_mean: Pair = (2.0, 2.0)
     pooled_strength: Pair = (10.0, 1.5)
+    group_spread: float = 1.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.rates, Mapping):
@@ -53,6 +56,7 @@ class Priors:
             "class_weight": number("class_weight", self.class_weight, strict=True),
             "pooled_mean": _pair("pooled_mean", self.pooled_mean),
             "pooled_strength": _pair("pooled_strength", self.pooled_strength),
+            "group_spread": number("group_spread", self.group_spread, strict=True),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)

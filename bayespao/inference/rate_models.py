@@ -1,10 +1,9 @@
 """PyMC models of success probabilities."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
-import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
@@ -16,7 +15,7 @@ from bayespao.inference.population import Population
 from bayespao.inference.priors import Priors, PriorsLike, as_priors
 from bayespao.inference.sample import Sample, make_sample
 from bayespao.logs.counts import Counts
-from bayespao.logs.reduce import count_log, count_rows
+from bayespao.logs.reduce import count_groups, count_log, count_rows
 from bayespao.structure.structure import Structure
 
 type Pooling = Literal["none", "experiments", "groups"]
@@ -27,7 +26,7 @@ def rates_model(
     log: Any = None,
     *,
     pooling: Pooling | None = None,
-    groups: Hashable | None = None,
+    groups: str | None = None,
     classes: int = 1,
     priors: PriorsLike = None,
     known: Mapping[str, float] | None = None,
@@ -42,14 +41,14 @@ def rates_model(
     ----------
     log
         A DataFrame or a path, or a mapping from each group's name to its log. Without one the
-        model is its prior.
+        model is its prior, and a group whose log is None learns from the others alone.
     pooling
         ``"none"``: each rate has its own Beta prior. ``"experiments"``: the rates share a Beta
         prior of unknown ``mean`` and ``strength``; an experiment named in `priors` keeps its own.
-        ``"groups"``: each group's rates ``p_group`` scatter about ``p``. The default is
-        ``"groups"`` if there are groups, and otherwise ``"none"``.
+        ``"groups"``: ``p`` is also by ``group``, and its log-odds scatter about those of
+        ``typical_rates``. The default is ``"groups"`` if there are groups, else ``"none"``.
     groups
-        The column of a DataFrame that names each item's group.
+        The column of the log that names each item's group.
     classes
         The number of latent classes, within which experiments are independent.
     known
@@ -71,16 +70,13 @@ def rates_model(
             f"pooling is {pooling!r} and the log has {'' if grouped else 'no '}groups. Use "
             "pooling='groups' with groups=COLUMN, or with a mapping from group to log."
         )
-    if whole_number("classes", classes, low=1) > 1 and pooling != "none":
+    if whole_number("classes", classes, low=1) > 1 and pooling == "experiments":
         raise BayesPAOError(f"classes is {classes} with pooling={pooling!r}; use one or the other.")
     priors = as_priors(priors)
     if grouped:
-        logs = _by_group(log, groups)
-        parts = {name: count_log(structure, part, **read_options) for name, part in logs.items()}
-        return _group_model(parts, priors, known)
-    if log is None:
-        log = count_rows(structure.experiments, np.zeros((0, len(structure.experiments)), np.int8))
-    counts = count_log(structure, log, **read_options)
+        parts = _count_parts(structure, log, groups, read_options)
+        return _group_model(structure, parts, classes, priors, known)
+    counts = _count(structure, log, read_options)
     sample = make_sample(counts, priors, known)
     return _model(structure, counts, sample, classes, priors if pooling == "experiments" else None)
 
@@ -93,45 +89,68 @@ def population_model(population: Population) -> pm.Model:
 def _model(
     structure: Structure, counts: Counts, sample: Sample, classes: int, pool: Priors | None = None
 ) -> pm.Model:
-    with _blank(counts, sample) as model:
+    with _blank(counts, sample, classes) as model:
         if classes == 1:
             a, b = (sample.a, sample.b) if pool is None else _pooled(counts, sample, pool)
-            weights, rates = np.ones(1), _rates("p", sample, a, b)[None, :]
+            weights, rates = pt.ones(1), _rates("p", sample, a, b)[None, :]
         else:
-            model.add_coord("latent_class", np.arange(classes))
-            concentration = np.full(classes, sample.class_weight)
-            weights = pm.Dirichlet("class_weights", concentration, dims="latent_class")
+            weights = _weights("class_weights", sample, classes)
             rates = _rates("class_rates", sample, sample.a, sample.b, "latent_class")
-            pm.Deterministic(
-                "p", pass_rates(structure, weights, rates, pt.stack), dims="experiment"
-            )
-        observe(counts.patterns, sample.weights, weights, rates)
+            p = pass_rates(structure, weights, rates, pt.stack)
+            pm.Deterministic("p", p, dims="experiment")
+        observe(counts.patterns, sample.weights, weights[None], rates[None])
     return model
 
 
 def _group_model(
-    parts: dict[str, Counts], priors: Priors, known: Mapping[str, float] | None
+    structure: Structure,
+    parts: dict[str, Counts],
+    classes: int,
+    priors: Priors,
+    known: Mapping[str, float] | None,
 ) -> pm.Model:
+    """Shift each group's log-odds, of a pass and of each class, from the typical ones.
+
+    Dimensions go class, experiment, group in every variable, as az.summary needs for its labels.
+    """
     counts = Counts(
-        next(iter(parts.values())).experiments,
+        tuple(structure.experiments),
         np.concatenate([part.patterns for part in parts.values()]),
         np.concatenate([part.totals for part in parts.values()])[None, :],
     )
     group = np.repeat(np.arange(len(parts)), [len(part.patterns) for part in parts.values()])
-    sample = make_sample(counts, priors, known)
-    with _blank(counts, sample) as model:
+    sample, by_class = make_sample(counts, priors, known), ("latent_class",) * (classes > 1)
+    with _blank(counts, sample, classes) as model:
         model.add_coord("group", list(parts))
-        p, strength = _rates("p", sample, sample.a, sample.b), _strength(priors)
-        rates = _rates("p_group", sample, p * strength, (1 - p) * strength, "group")
-        observe(counts.patterns, sample.weights, np.ones(1), rates[:, None, :], group)
+        weights = pt.ones((len(parts), 1))
+        if by_class:
+            shares = pt.log(_weights("typical_weights", sample, classes))
+            weights = pt.special.softmax(shares + _shifts("class", "latent_class", priors), axis=-1)
+        typical = _rates("typical_rates", sample, sample.a, sample.b, *by_class)
+        odds = pm.math.logit(pt.where(sample.free, pt.atleast_2d(typical), 0.5))
+        shifted = pt.sigmoid(odds + _shifts("rate", "experiment", priors)[:, None, :])
+        rates = pt.where(sample.free, shifted, np.nan_to_num(sample.known))
+        if by_class:
+            pm.Deterministic("class_weights", weights.T, dims=(*by_class, "group"))
+            dims = (*by_class, "experiment", "group")
+            pm.Deterministic("class_rates", rates.transpose(1, 2, 0), dims=dims)
+        p = pass_rates(structure, weights, rates, pt.stack) if by_class else rates[:, 0]
+        pm.Deterministic("p", p.T, dims=("experiment", "group"))
+        observe(counts.patterns, sample.weights, weights, rates, group)
     return model
 
 
-def _blank(counts: Counts, sample: Sample) -> pm.Model:
-    coords = {"experiment": list(counts.experiments)}
+def _blank(counts: Counts, sample: Sample, classes: int) -> pm.Model:
+    coords: dict[str, Any] = {"experiment": list(counts.experiments)}
     if not sample.free.all():
         coords["free_experiment"] = [counts.experiments[e] for e in np.flatnonzero(sample.free)]
+    if classes > 1:
+        coords["latent_class"] = np.arange(classes)
     return pm.Model(coords=coords, model=None)
+
+
+def _weights(name: str, sample: Sample, classes: int) -> Any:
+    return pm.Dirichlet(name, np.full(classes, sample.class_weight), dims="latent_class")
 
 
 def _rates(name: str, sample: Sample, a: Any, b: Any, *dims: str) -> Any:
@@ -146,30 +165,42 @@ def _rates(name: str, sample: Sample, a: Any, b: Any, *dims: str) -> Any:
 
 def _pooled(counts: Counts, sample: Sample, priors: Priors) -> tuple[Any, Any]:
     """Return the parameters of each rate's prior: the pool's, unless it was given its own."""
-    mean, strength = pm.Beta("mean", *priors.pooled_mean), _strength(priors)
+    median, spread = priors.pooled_strength
+    mean = pm.Beta("mean", *priors.pooled_mean)
+    strength = pm.LogNormal("strength", np.log(median), spread)
     own = np.array([name in priors.rates for name in counts.experiments])
     return pt.where(own, sample.a, mean * strength), pt.where(own, sample.b, (1 - mean) * strength)
 
 
-def _strength(priors: Priors) -> Any:
-    median, spread = priors.pooled_strength
-    return pm.LogNormal("strength", np.log(median), spread)
+def _shifts(name: str, dim: str, priors: Priors) -> Any:
+    """Return shifts of log-odds by group and `dim`.
+
+    They sum to zero over groups, so that they cannot trade off against the typical value.
+    """
+    spread = pm.HalfNormal(f"{name}_spread", priors.group_spread)
+    return spread * pm.ZeroSumNormal(f"{name}_offset", dims=(dim, "group")).T
 
 
-def _by_group(log: Any, column: Hashable | None) -> dict[str, Any]:
+def _count(structure: Structure, log: Any, options: dict[str, Any]) -> Counts:
+    if log is None:
+        return count_rows(structure.experiments, np.zeros((0, len(structure.experiments)), np.int8))
+    return count_log(structure, log, **options)
+
+
+def _count_parts(
+    structure: Structure, log: Any, column: str | None, options: dict[str, Any]
+) -> dict[str, Counts]:
     if isinstance(log, Mapping) and column is None:
-        parts = list(log.items())
-    elif not isinstance(log, pd.DataFrame) or column not in log.columns:
+        names = [str(name) for name in log]
+        parts = {str(name): _count(structure, part, options) for name, part in log.items()}
+    elif isinstance(log, Mapping | None) or column is None:
         raise BayesPAOError(
-            f"groups is {column!r}, which is not a column of a DataFrame log. Name one, or give "
-            "the log as a mapping from group to log."
+            f"groups is {column!r}; give it with one log that has such a column, or leave it out "
+            "and give a mapping from group to log."
         )
-    elif log[column].isna().any():
-        raise BayesPAOError(f"Column {column!r} has a blank; give every item its group.")
     else:
-        parts = list(log.groupby(log[column], sort=False, observed=True))
-    named = {str(name): part for name, part in parts}
-    if not named or len(named) < len(parts):
-        names = [name for name, _ in parts]
-        raise BayesPAOError(f"The groups are {names}; give at least one, each with its own name.")
-    return named
+        parts = count_groups(structure, log, column, **options)
+        names = list(parts)
+    if len(parts) < max(len(names), 2):
+        raise BayesPAOError(f"The groups are {names}; give two or more, each with its own name.")
+    return parts

@@ -30,7 +30,7 @@ def sample_posterior(
     defaults: dict[str, Any] = {"chains": 4, "quiet": not progressbar}
     if model.continuous_value_vars and not options.keys() & {"step", "nuts"}:
         defaults["target_accept"] = 0.9
-    relabel = {"latent_class", "experiment"} == set(model.named_vars_to_dims.get("class_rates", ()))
+    relabel = "latent_class" in model.named_vars_to_dims.get("class_rates", ())
     checked = options.pop("compute_convergence_checks", not relabel)
     idata = pm.sample(
         model=model,
@@ -52,7 +52,8 @@ def sample_posterior(
 
 
 def _relabelled(posterior: xr.Dataset) -> xr.Dataset:
-    rates = posterior["class_rates"].to_numpy()
+    rates = posterior["class_rates"].transpose("chain", "draw", "latent_class", ...).to_numpy()
+    rates = rates.reshape(*rates.shape[:3], -1)
     order = label_order(rates, rates[0].mean(axis=0))
     pivot = np.take_along_axis(rates, order[..., None], axis=2).mean(axis=(0, 1))
     order = label_order(rates, pivot)

@@ -1,5 +1,6 @@
 """A plan from the user's own model or posterior."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from bayespao.errors import BayesPAOError
-from bayespao.inference.draws import SAMPLE_DIMS, classes_of
+from bayespao.inference.draws import CLASS_VARIABLES, SAMPLE_DIMS, classes_of, has_classes
 from bayespao.inference.population import Population
 from bayespao.inference.posterior import with_costs
 from bayespao.inference.priors import Priors
@@ -52,6 +53,8 @@ def decide(
     var_name
         The variable that holds each experiment's chance of a pass, given that it may run. Its
         labels are the experiments' names; without labels it is read in the structure's order.
+        Where ``p`` comes with ``class_weights`` and ``class_rates`` by ``latent_class``, those
+        give the joint distribution.
     coords
         The label to take along each of its other dimensions, such as ``{"group": "Zurich"}``.
     epsilon, rel_epsilon
@@ -79,7 +82,8 @@ def decide(
         raise BayesPAOError(f"{sorted(sampler_options)} are sampler options; they need a pm.Model.")
 
     names = tuple(structure.experiments)
-    idata = _with_rates(_as_tree(posterior, var_name), names, var_name, coords or {})
+    idata = _as_tree(posterior, var_name)
+    idata["posterior"] = _with_rates(idata["posterior"].to_dataset(), names, var_name, coords or {})
     weights, rates = classes_of(idata["posterior"], names)
     mixture = Mixture(names, weights.ravel(), rates.reshape(-1, len(names)))
     strategy = optimize(structure, mixture)
@@ -104,79 +108,81 @@ def decide(
 
 
 def _as_tree(posterior: Any, var_name: str) -> xr.DataTree:
-    if isinstance(posterior, xr.DataArray):
-        posterior = posterior.to_dataset(name=var_name)
+    """Return a tree of our own, whose posterior group is by chain and draw."""
+    if isinstance(posterior, xr.DataTree) and "posterior" in posterior:
+        if set(SAMPLE_DIMS) <= set(posterior["posterior"].dims):
+            return posterior.copy()
+        posterior = posterior["posterior"]
     if isinstance(posterior, xr.DataTree) and not posterior.children:
         posterior = posterior.to_dataset()
-    if isinstance(posterior, xr.Dataset):
-        return xr.DataTree.from_dict({"posterior": posterior})
-    if isinstance(posterior, xr.DataTree) and "posterior" in posterior:
-        return posterior.copy()
-    raise BayesPAOError(
-        f"posterior is a {type(posterior).__name__} with no posterior group; give a pm.Model, what "
-        "pm.sample returned, or an xarray of draws."
-    )
+    if isinstance(posterior, xr.DataArray):
+        posterior = posterior.to_dataset(name=var_name)
+    if not isinstance(posterior, xr.Dataset):
+        raise BayesPAOError(
+            f"posterior is a {type(posterior).__name__} with no posterior group; give a pm.Model, "
+            "what pm.sample returned, or an xarray of draws."
+        )
+    if "sample" in posterior.dims:  # as az.extract leaves them
+        posterior = posterior.drop_vars(["sample", *SAMPLE_DIMS], errors="ignore")
+        posterior = posterior.rename(sample="draw")
+    if "chain" not in posterior.dims:
+        posterior = posterior.drop_vars("chain", errors="ignore").expand_dims("chain")
+    if not posterior.sizes.get("draw"):
+        raise BayesPAOError(
+            f"The posterior has dimensions {dict(posterior.sizes)}; give draws along 'draw'."
+        )
+    return xr.DataTree.from_dict({"posterior": posterior.transpose(*SAMPLE_DIMS, ...)})
 
 
 def _with_rates(
-    idata: xr.DataTree, names: tuple[str, ...], var_name: str, coords: Mapping[str, Any]
-) -> xr.DataTree:
-    """Make ``p`` the chosen rates by chain, draw and experiment, keeping any other ``p`` aside."""
-    posterior = idata["posterior"].to_dataset()
+    posterior: xr.Dataset, names: tuple[str, ...], var_name: str, coords: Mapping[str, Any]
+) -> xr.Dataset:
+    """Make ``p``, and any latent classes behind it, the chosen draws by ``experiment``.
+
+    A variable whose place this takes is kept, with ``_supplied`` added to its name.
+    """
     _check_defined(var_name, list(posterior.data_vars), "posterior")
+    classes = list(CLASS_VARIABLES) if var_name == "p" and has_classes(posterior) else []
     try:
-        rates = posterior[var_name].sel(coords, drop=True)
-    except (KeyError, ValueError, IndexError) as error:
+        chosen = posterior[[var_name, *classes]].sel(coords, drop=True).reset_coords(drop=True)
+    except (KeyError, ValueError, IndexError, TypeError) as error:
         raise BayesPAOError(f"coords is {coords!r}; give labels of {var_name!r}: {error}") from None
-    if var_name != "p" or coords:
-        posterior = posterior.drop_dims("latent_class", errors="ignore")
-        posterior = posterior.rename_vars({"p": "p_supplied"}) if "p" in posterior else posterior
-    if "sample" in rates.dims:  # as az.extract leaves them
-        flat = rates.transpose("sample", ...).drop_vars(["sample", *SAMPLE_DIMS], errors="ignore")
-        rates, posterior = flat.rename(sample="draw"), xr.Dataset()
-        idata = xr.DataTree()
-    if "draw" in rates.dims and "chain" not in rates.dims:
-        rates, posterior = (
-            rates.drop_vars("chain", errors="ignore").expand_dims("chain"),
-            xr.Dataset(),
-        )
-        idata = xr.DataTree()
-    values, labels = _by_experiment(rates, names, var_name)
-    if posterior.sizes.get("experiment", len(names)) != len(names):
-        posterior = posterior.rename(experiment="experiment_supplied")
-    variable = (*SAMPLE_DIMS, "experiment"), values
-    if "experiment" in posterior.coords and set(posterior["experiment"].values) == set(names):
-        order = [labels.index(name) for name in posterior["experiment"].values]
-        variable, labels = (variable[0], values[..., order]), [labels[i] for i in order]
-    posterior = posterior.assign(p=variable).assign_coords(experiment=labels)
-    idata["posterior"] = posterior
-    return idata
+    chosen = _by_experiment(chosen, names, var_name).rename_vars({var_name: "p"})
+    labels = chosen["experiment"].values.tolist()
+    if "experiment" in posterior.dims:
+        if posterior["experiment"].values.tolist() in (labels, list(range(len(names)))):
+            posterior = posterior.assign_coords(experiment=labels)
+        else:
+            posterior = posterior.rename(experiment="experiment_supplied")
+    displaced = [
+        name
+        for name in ("p", *CLASS_VARIABLES)
+        if name in posterior and not (name in chosen and posterior[name].equals(chosen[name]))
+    ]
+    posterior = posterior.rename_vars({name: f"{name}_supplied" for name in displaced})
+    return posterior.assign(chosen.data_vars)
 
 
-def _by_experiment(
-    rates: xr.DataArray, names: tuple[str, ...], var_name: str
-) -> tuple[Any, list[str]]:
-    """Return the draws by chain, draw and experiment, and the names of those experiments."""
-    others = [dim for dim in rates.dims if dim not in SAMPLE_DIMS]
-    if len(others) > 1:
-        rates = rates.squeeze([d for d in others[:-1] if rates.sizes[d] == 1], drop=True)
-        others = [dim for dim in rates.dims if dim not in SAMPLE_DIMS]
-    if len(others) != 1 or "draw" not in rates.dims or not rates.size:
+def _by_experiment(draws: xr.Dataset, names: tuple[str, ...], var_name: str) -> xr.Dataset:
+    """Name the dimension of the experiments, and keep the structure's, in the user's order."""
+    others = [dim for dim in draws[var_name].dims if dim not in SAMPLE_DIMS]
+    if len(others) != 1:
         raise BayesPAOError(
-            f"{var_name!r} has dimensions {dict(rates.sizes)}; it needs chain, draw and one for the "
-            "experiments. Pick a label along any other with coords=."
+            f"{var_name!r} has dimensions {dict(draws[var_name].sizes)}; it needs chain, draw and "
+            "one for the experiments. Pick a label along any other, as in coords={'group': 'a'}."
         )
-    rates = rates.transpose(*SAMPLE_DIMS, ...)
-    labels = rates[others[0]].values.tolist()
+    labels = draws[others[0]].values.tolist()
     if labels == list(range(len(names))):
-        return rates.to_numpy(), list(names)
+        labels = list(names)
+    found = Counter(labels)
     for name in names:
-        if labels.count(name) != 1:
+        if found[name] != 1:
             raise BayesPAOError(
-                f"{var_name!r} has {labels.count(name)} entries for {name!r} along {others[0]!r}; "
+                f"{var_name!r} has {found[name]} entries for {name!r} along {others[0]!r}; "
                 f"label that dimension with the {len(names)} experiments' names."
             )
-    return rates.sel({others[0]: list(names)}).to_numpy(), list(names)
+    draws = draws.assign_coords({others[0]: labels}).rename({others[0]: "experiment"})
+    return draws.isel(experiment=draws.indexes["experiment"].isin(names))
 
 
 def _check_defined(var_name: str, defined: list[Any], where: str) -> None:

@@ -85,7 +85,7 @@ def check_dependence(population: Population, drawn: Classes) -> Check:
         finding += f" The log cannot show {(~shown).sum():,} other pairs."
     remedy = (
         "The expected cost may be off. Leave out independent=True, and any known probability of "
-        "these two, so that their dependence is modelled; else more items will support more classes."
+        "these two, so that their dependence is modelled. Otherwise, gather more items."
     )
     return _by_tail("dependence", tails[shown].min() * shown.sum(), finding, remedy)
 
@@ -123,8 +123,8 @@ def check_drift(population: Population) -> Check:
             f"often after about item {items[: block + 1].sum():,}"
         )
     remedy = (
-        "If the log is in order of time, the population has changed: fit the recent rows, discount "
-        "old ones with half_life, or run a Learner. If it is sorted some other way, nothing is wrong."
+        "If the log is in order of time, the population has changed: fit the recent rows, or run a "
+        "Learner. If it is sorted some other way, nothing is wrong."
     )
     return _by_tail("drift", tail, finding + ".", remedy)
 
