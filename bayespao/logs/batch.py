@@ -39,9 +39,11 @@ class Batch:
 
     def __getitem__(self, which: slice | Places) -> Self:
         def pick(part: Any) -> Any:
+            if part is None:
+                return None
             return part.iloc[which] if isinstance(part, pd.Series) else part[which]
 
-        return type(self)(*(part if part is None else pick(part) for part in vars(self).values()))
+        return type(self)(*map(pick, vars(self).values()))
 
     @classmethod
     def joined(cls, batches: Sequence[Self]) -> Self:

@@ -26,12 +26,13 @@ def categorical(cells: pa.StringArray) -> pd.Categorical:
         kind, padded = np.dtype("u1" if longest <= 1 else "<u8"), data.to_pybytes() + bytes(8)
         at_each_byte = np.ndarray(len(padded) - 7, kind, padded, strides=(1,))
         keys = at_each_byte[edges[:-1]] & _LOW_BYTES.astype(kind).take(lengths)
-        codes, left, words = np.zeros(len(cells), np.int8), np.ones(len(cells), bool), []
+        codes, left = np.zeros(len(cells), np.int8), np.ones(len(cells), bool)
+        words: list[str] = []
         while left.any() and len(words) < _MOST_WORDS:
             first = int(left.argmax())
             words.append(cells[first].as_py())
             left &= keys != keys[first]
             codes += left.view(np.int8)
         if not left.any():
-            return pd.Categorical.from_codes(codes, pd.Index(words, object), validate=False)
+            return pd.Categorical.from_codes(codes, pd.Index(words, dtype=object), validate=False)
     return cells.dictionary_encode().to_pandas().array

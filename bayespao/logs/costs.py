@@ -62,10 +62,11 @@ def estimate_costs(
     >>> estimate_costs(pd.DataFrame({"experiment": ["a", "b", "a"], "duration": [1, 9, 2]}))
     {'a': 1.5, 'b': 9.0}
     """
-    given, names = ReadOptions.checked(options), structure and tuple(structure.experiments)
+    given = ReadOptions.checked(options)
+    names = None if structure is None else tuple(structure.experiments)
     decay = 1.0 if half_life is None else 0.5 ** (1 / number("half_life", half_life, strict=True))
     columns = _wide_columns(duration, names)
-    expected = [*expected_names(names, given), *map(str, (columns or {0: duration}).values())]
+    expected = [*expected_names(names, given), *map(str, columns.values() or [duration])]
     table = open_table(log, expected, given.encoding)
     timer = _Timer(table, given, one_of("decimal", decimal, (".", ",")))
     totals: dict[str, Floats] = defaultdict(lambda: np.zeros(2))
@@ -122,7 +123,7 @@ class _Timer:
             times = pd.Series(self._durations(frame, timed, outcome))
             for place, part in times.groupby(which):
                 if name := called[int(str(place))]:
-                    yield name, part.to_numpy()
+                    yield name, np.asarray(part, np.float64)
 
     def _durations(self, frame: pd.DataFrame, column: int, outcome: int | None) -> Floats:
         cells, options = frame[column], self.options
@@ -151,7 +152,7 @@ def _numbers(cells: pd.Series, decimal: str) -> tuple[Floats, NDArray[np.bool_]]
     times = np.array(pd.to_numeric(texts, errors="coerce").to_numpy(float, na_value=np.nan))
     given = np.ones(len(texts), bool)
     rest = texts[unread := np.isnan(times)]
-    clocks = rest.where(rest.str.fullmatch(_CLOCK)).to_numpy(object, na_value=None)
+    clocks = rest.where(rest.str.fullmatch(_CLOCK), "NaT").tolist()
     times[unread] = pd.to_timedelta(clocks).total_seconds()
     given[unread] = ~rest.isin([text for text in rest.unique() if not word(text)])
     return times, given

@@ -90,4 +90,4 @@ def _outcome_columns(table: Table, candidates: list[int], spelling: Spelling) ->
 def _holds_outcomes(cells: pd.Series, spelling: Spelling) -> bool:
     codes = spelling.decode(cells)
     unreadable = np.count_nonzero(codes == UNREADABLE)
-    return not unreadable or unreadable <= np.isin(codes, (FAIL, PASS)).sum()
+    return bool(unreadable <= np.isin(codes, (FAIL, PASS)).sum())

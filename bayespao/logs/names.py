@@ -15,7 +15,9 @@ def loose(name: str) -> str:
 
 def matches(wanted: Sequence[str], names: Sequence[str]) -> dict[str, list[int]]:
     """Return where each wanted name stands among `names`: exactly, or failing that, loosely."""
-    exact, similar, taken = defaultdict(list), defaultdict(list), set(wanted)
+    exact: dict[str, list[int]] = defaultdict(list)
+    similar: dict[str, list[int]] = defaultdict(list)
+    taken = set(wanted)
     for place, name in enumerate(names):
         (exact[name] if name in taken else similar[loose(name)]).append(place)
     return {name: exact[name] or similar.pop(loose(name), []) for name in wanted}

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,16 +38,20 @@ def survey(table: Table, item: int) -> Survey:
         if ascending:
             cells = tidy(frame[item])
             keys = cells if keys is None else pd.concat([keys[-1:], cells])
-            if keys.dtype.kind not in "iu":
-                keys = keys.astype("string[pyarrow]")
-            before, after = keys.array[:-1], keys.array[1:]
-            growth = 0 if keys.dtype.kind in "iu" else np.diff(keys.str.len().to_numpy(int))
-            rising = (growth > 0) | (growth == 0) & np.asarray(after > before, bool)
-            distinct &= bool(rising.all())
-            ascending = distinct or bool((rising | np.asarray(after == before, bool)).all())
+            least = int(_steps(keys).min(initial=1))
+            ascending, distinct = least >= 0, distinct and least > 0
     if n_batches == 1 and not distinct:
         distinct = tidy(frame[item]).is_unique
     return Survey(n_rows, n_batches, ascending, distinct)
+
+
+def _steps(keys: pd.Series) -> NDArray[np.integer]:
+    """Return a number for each key but the first, whose sign compares it with the one before."""
+    whole = keys.dtype.kind in "iu"
+    values: Any = keys.to_numpy() if whole else (keys := keys.astype("string[pyarrow]")).array
+    before, after = values[:-1], values[1:]
+    steps = np.asarray(after > before, np.int8) - np.asarray(after < before, np.int8)
+    return steps if whole else steps + 2 * np.diff(keys.str.len().to_numpy(int))
 
 
 def by_item(batches: Iterable[Batch], gather: Gather, seen: Survey, width: int) -> Iterator[Batch]:

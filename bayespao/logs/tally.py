@@ -185,7 +185,7 @@ def _grouped(rows: Rows, blocks: Integers) -> tuple[Rows, Integers, Integers]:
     n = rows.shape[1]
     if n > _KEY_DIGITS or len(rows) < 1000:
         return rows, blocks, np.ones(len(rows), np.int64)
-    keys = blocks.astype(np.int32 if MAX_BLOCKS * 3**n < 2**31 else np.int64)
+    keys: NDArray[Any] = blocks.astype(np.int32 if MAX_BLOCKS * 3**n < 2**31 else np.int64)
     for column in rows.T:
         keys *= 3
         keys += column
