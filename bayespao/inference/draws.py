@@ -14,7 +14,7 @@ from bayespao.inference.items import kept_items
 from bayespao.inference.marginals import pass_rates
 from bayespao.inference.population import Population
 from bayespao.inference.sample import Floats, Sample
-from bayespao.logs.counts import FAIL, PASS
+from bayespao.logs.counts import FAIL, NOT_RUN, PASS
 
 CHAINS, DRAWS, FEWEST_DRAWS = 4, 1000, 100
 MAX_NUMBERS = 4_000_000  # in one variable; a larger model or log gets fewer draws
@@ -31,7 +31,7 @@ def population_posterior(
 
     Independent experiments have a Beta posterior, drawn exactly; latent classes are drawn by Gibbs
     sampling. The groups are ``posterior``, ``log_prior`` and, unless the log is empty,
-    ``log_likelihood`` and ``observed_data``.
+    ``log_likelihood``, ``observed_data`` and ``constant_data``.
     """
     rng, sample, mixture = np.random.default_rng(random_seed), population.sample, population.mixture
     kept = kept_items(population.counts.patterns, sample.weights)
@@ -49,7 +49,12 @@ def population_posterior(
     if len(kept):
         rows = population.counts.patterns[kept]
         groups["log_likelihood"] = {"outcome": ((*SAMPLE_DIMS, "item"), _pointwise(rows, drawn))}
-        groups["observed_data"] = {"outcome": (("item", "experiment"), rows)}
+        item, experiment = np.nonzero(rows != NOT_RUN)
+        groups["observed_data"] = {"outcome": (("trial",), rows[item, experiment])}
+        groups["constant_data"] = {
+            "trial_item": (("trial",), item),
+            "trial_experiment": (("trial",), experiment),
+        }
     names = np.array(population.counts.experiments)
     labels = {"experiment": names, "free_experiment": names[sample.free]}
     datasets = {group: _dataset(variables, labels) for group, variables in groups.items()}

@@ -34,8 +34,8 @@ def rates_model(
 ) -> pm.Model:
     """Build a model of the success probabilities, without fitting it.
 
-    Every model defines ``p`` by ``experiment``, and observes ``outcome`` by ``item`` and
-    ``experiment``: 1, 0, or -1 where the experiment did not run.
+    Every model defines ``p`` by ``experiment``, and observes ``outcome`` by ``trial``: 1 or 0 for
+    each cell that ran. Its log-likelihood is by item.
 
     Parameters
     ----------

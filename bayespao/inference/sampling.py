@@ -45,6 +45,9 @@ def sample_posterior(
         idata["posterior"] = _relabelled(idata["posterior"].to_dataset())
     if model.observed_RVs:
         pm.compute_log_likelihood(idata, model=model, progressbar=False)
+    if "trial_item" in model and "outcome" in model:  # PyMC cannot know that terms are by item
+        terms = idata["log_likelihood"].to_dataset()
+        idata["log_likelihood"] = terms.rename({terms["outcome"].dims[-1]: "item"})
     free = set(model.free_RVs)
     top = [x.name for x in model.free_RVs if not free.intersection(ancestors(x.owner.inputs))]
     pm.stats.compute_log_prior(idata, var_names=top, model=model, progressbar=False)

@@ -1,6 +1,7 @@
 """One row of a diagnosis, and the checks that apply to any posterior."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -84,7 +85,9 @@ def prior_sensitivity(
         why = "Raising the prior to a power shows nothing where it is flat or unbounded."
         return unanswerable(name, why, "Fit again with another prior, and compare.")
     tree = xr.DataTree.from_dict({"posterior": draws, "log_prior": total.to_dataset(name="prior")})
-    value, worst = _extreme(arviz_stats.psense(tree, group="prior"), max)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "DataTree.ds is deprecated", FutureWarning)
+        value, worst = _extreme(arviz_stats.psense(tree, group="prior"), max)
     finding = f"How far {worst} moves as the prior is strengthened; it should be under 0.1."
     remedy = "The prior shapes this result. Make sure that you believe it, or gather more items."
     return graded(name, value, finding, remedy, warn=value >= 0.1, fail=False)
