@@ -12,11 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayespao.learning.course import Lesson, run_everything
+from bayespao.learning.interrupts import Uninterrupted
+from bayespao.learning.plan import Plan
 from bayespao.learning.stages import Stages
 from bayespao.logs.counts import NOT_RUN
 from bayespao.strategy.orders import written_order
 from bayespao.strategy.stepper import Resolution, Walk
 from bayespao.structure.structure import Structure
+
+STRIDE = 16  # once certified, items are taken in this many at a time, which is quicker
 
 type Row = NDArray[np.int8]
 
@@ -45,6 +49,7 @@ class Arrivals:
         self.open: dict[int, Arrival] = {}
         self.n_closed, self._paid, self._waiting = 0, 0.0, 0
         self._queue: deque[Arrival] = deque()
+        self._untallied: list[Row] = []
         self._index = stages.structure.index
         self._blank = b"\xff" * len(self._index)  # NOT_RUN, as int8
 
@@ -56,36 +61,46 @@ class Arrivals:
 
     def admit(self) -> Arrival:
         """Open the next item."""
-        with self.lock:
-            # Only an arrival adds to the queue, so a burst of items may finish in any order.
-            while self._waiting > self.patience:
-                self._learn_from_oldest()
-            stages = self.stages
-            arrival = Arrival(stages.issued, stages.lesson())
-            self.open[arrival.number] = arrival
-            self._queue.append(arrival)
-            return arrival
+        arrival, stages = None, self.stages
+        try:
+            with self.lock:
+                # Only an arrival adds to the queue, so a burst of items may finish in any order.
+                if self._waiting > self.patience:
+                    self._learn()
+                arrival = Arrival(stages.issued, stages.lesson())
+                self.open[arrival.number] = arrival
+                self._queue.append(arrival)
+        except KeyboardInterrupt:
+            if arrival is not None:
+                self.close(arrival)
+            raise
+        return arrival
 
     def close(self, arrival: Arrival, result: Resolution | None = None) -> None:
-        """Book an item, and learn from all that no longer wait for an earlier one.
+        """Book an item, and learn from those that no longer wait for an earlier one.
 
         Without `result`, the item is booked as its walk stands. Closing it again does no harm.
         """
         with self.lock:
-            queue = self._queue
             if arrival.closed is None:
                 if result is None:
                     result = arrival.walk.result
-                row = self._row(result.outcomes)
-                # Python handles Ctrl-C at calls and loops, so it cannot split these lines.
+                row, queue = self._row(result.outcomes), self._queue
+                # Python handles Ctrl-C after calls and in loops, so it cannot split these lines.
                 arrival.closed = row, result.cost
                 del self.open[arrival.number]
                 self.n_closed += 1
                 self._paid += result.cost
                 self._waiting += 1 if queue and arrival.number >= queue[0].number else 0
-                self.stages.tally.add(row)
-            while queue and queue[0].closed:
-                self._learn_from_oldest()
+                self._untallied.append(row)
+            if self.n_closed % STRIDE == 0 or not self.stages.certified:
+                self._learn(patient=True)
+
+    def plan(self) -> Plan:
+        """Return the plan so far."""
+        with self.lock, Uninterrupted():
+            self._tally()
+            return self.stages.plan(self.n_closed, self.spent)
 
     def _row(self, outcomes: Mapping[str, bool]) -> Row:
         cells, index = bytearray(self._blank), self._index
@@ -96,16 +111,25 @@ class Arrivals:
     def _so_far(self, arrival: Arrival) -> tuple[Row, float]:
         return arrival.closed or (self._row(arrival.walk.result.outcomes), arrival.walk.cost)
 
-    def _learn_from_oldest(self) -> None:
-        arrival = self._queue[0]
-        row, cost = arrival.closed or self._so_far(arrival)
-        self._waiting -= arrival.closed is not None
-        del self._queue[0]
-        self.stages.observe(arrival.number, row, cost, arrival.lesson.follow_up is not None)
+    def _tally(self) -> None:
+        for row in self._untallied:
+            self.stages.tally.add(row)
+        self._untallied.clear()
+
+    def _learn(self, *, patient: bool = False) -> None:
+        queue = self._queue
+        with Uninterrupted():
+            self._tally()
+            while queue and (queue[0].closed or (not patient and self._waiting > self.patience)):
+                arrival = queue.popleft()
+                row, cost = arrival.closed or self._so_far(arrival)
+                self._waiting -= arrival.closed is not None
+                self.stages.observe(arrival.number, row, cost, arrival.lesson.follow_up is not None)
 
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` rebuilds the queue."""
-        with self.lock:
+        with self.lock, Uninterrupted():
+            self._tally()
             queued = {arrival.number: arrival for arrival in self._queue}
             items = [arrival for _, arrival in sorted((queued | self.open).items())]
             so_far = [self._so_far(arrival) for arrival in items]

@@ -3,7 +3,7 @@
 Every item of a batch gets its lesson before any runs, and is booked in the order of the batch.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 from functools import partial
@@ -53,12 +53,12 @@ def batch_length(executor: Executor | None, batch_size: int | None) -> int:
 
 def run_batch(
     arrivals: Arrivals,
-    items: Sequence[Any],
     checks: Checks | None,
     on_error: OnError,
     executor: Executor | None,
-) -> Iterator[Resolution]:
-    """Resolve and book all of `items`, then yield their results, up to the first that raised."""
+    items: Sequence[Any],
+) -> list[Outcome]:
+    """Resolve and book all of `items`, also those after one that raises."""
     batch: list[Arrival] = []
     futures: dict[Arrival, Future[Outcome]] = {}
     outcomes: list[Outcome] = []
@@ -82,10 +82,17 @@ def run_batch(
             else:
                 arrivals.close(arrival)
         raise
-    for result, error in outcomes:
-        if error is not None:
-            raise error
-        yield result
+    return outcomes
+
+
+def unwrap(outcome: Outcome) -> Resolution:
+    """Return an item's result, or raise its exception."""
+    result, error = outcome
+    if isinstance(error, StopIteration):  # which would pass for the end of the items
+        raise RuntimeError("A check raised StopIteration.") from error
+    if error is not None:
+        raise error
+    return result
 
 
 def _run_here(walk: Walk, item: Any, checks: Checks | None, on_error: OnError) -> Outcome:

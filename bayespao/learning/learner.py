@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor
+from functools import partial
 from itertools import batched, chain
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from bayespao.display import Summary
 from bayespao.errors import BayesPAOError
 from bayespao.inference.priors import PriorsLike
 from bayespao.learning.arrivals import Arrivals
-from bayespao.learning.batches import batch_length, run_batch
+from bayespao.learning.batches import batch_length, run_batch, unwrap
 from bayespao.learning.goal import Goal
 from bayespao.learning.plan import Plan, fixed_seed
 from bayespao.learning.stages import Settings, Stages, Withdrawal
@@ -152,14 +153,14 @@ class Learner(Summary):
         """Decide items a batch at a time, as the results are asked for, and yield them in order.
 
         For one seed and batch size, nothing depends on the executor. The batch size is 32 with an
-        executor and 1 without. If an item raises, the rest of its batch still runs and counts.
+        executor and 1 without. As with the built-in `map`, an item's exception is raised in its
+        turn, and the iterator can go on from the next item.
         """
         if self._awaits_checks:
             raise _checks_not_given()
-        return chain.from_iterable(
-            run_batch(self._arrivals, batch, self._checks, self._on_error, executor)
-            for batch in batched(items, batch_length(executor, batch_size))
-        )
+        run = partial(run_batch, self._arrivals, self._checks, self._on_error, executor)
+        batches = batched(items, batch_length(executor, batch_size))
+        return map(unwrap, chain.from_iterable(map(run, batches)))
 
     def walk(self) -> Ticket:
         """Start an item whose experiments someone else runs: ask `.next`, then `.report`."""
@@ -197,7 +198,7 @@ class Learner(Summary):
         with self._arrivals.lock:
             plan, now = self._last_plan, (self.n_items, self.spent)
             if plan is None or self._arrivals.open or (plan.n_items, plan.spent) != now:
-                plan = self._last_plan = self._arrivals.stages.plan(*now)
+                plan = self._last_plan = self._arrivals.plan()
             return plan
 
     def facts(self) -> dict[str, str]:
@@ -210,6 +211,12 @@ class Learner(Summary):
             "withdrawn": "\n".join(f"after {n:,} items, as {why}" for n, why in self.withdrawals),
         }
         return {label: text for label, text in facts.items() if text}
+
+    def __reduce__(self) -> NoReturn:
+        raise BayesPAOError(
+            "A copy of a Learner would learn alone. To use other processes, call "
+            "learner.map(items, executor=pool); to keep it, call bp.save(learner, path)."
+        )
 
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` resumes the learner, without its checks."""

@@ -2,9 +2,11 @@
 
 Each item runs one strategy to its verdict and nothing more. That strategy is optimal for a draw
 from the posterior, so it strays from the best guess only where the data leave room, and straying
-costs only the gap between two strategies.
+costs only the gap between two strategies. A strategy can hide the very dependence that makes
+another one better, so a small budget goes on probes: strategies that suit a wilder draw.
 """
 
+import math
 from collections import Counter
 from typing import Any, Self
 
@@ -16,7 +18,7 @@ from bayespao.inference.population import Population
 from bayespao.learning.changes import ChangeTest
 from bayespao.learning.course import Assessment, Lesson
 from bayespao.learning.goal import Goal, trivial_bound
-from bayespao.logs.counts import FAIL, PASS, Counts
+from bayespao.logs.counts import FAIL, NOT_RUN, PASS, Counts
 from bayespao.logs.reduce import count_rows
 from bayespao.strategy.mixture import Mixture
 from bayespao.strategy.optimize import optimize
@@ -26,6 +28,10 @@ from bayespao.structure.structure import Structure
 MEMORY = 20_000  # items remembered; what is rarely run grows uncertain again, and is tried again
 GROWTH = 0.1  # a draw is used for this share of the items remembered
 SHARPNESS = 2.0  # each item counts this many times in a draw, which then strays less
+
+# In units of one item's cost: probes may lose PROBING √n over n items, and wait for LEAST_PROBE.
+PROBING, LEAST_PROBE = 0.1, 0.25
+WILD_CLASSES = 32
 
 BLOCK = 64  # items between looks for a change
 MAX_CONTEXTS, MAX_DEPTH = 256, 8
@@ -42,6 +48,7 @@ class Thrifty:
         self._rows = np.empty((0, len(structure.experiments)), np.int8)
         self._fresh: list[NDArray[np.int8]] = []
         self._seen = self._due = 0
+        self._probed = 0.0
         self._contexts = _Contexts()
         self._lesson = self._draw()
 
@@ -85,14 +92,23 @@ class Thrifty:
         rng = np.random.default_rng([self._seed, self._seen])
         population = self._goal.population(self._structure, self.counts(), random_seed=rng)
         strategy = optimize(self._structure, posterior_draw(population, rng))
-        self._due = self._seen + 1 + int(GROWTH * len(self._rows))
+        items = 1 + int(GROWTH * len(self._rows))
+        credit = PROBING * math.sqrt(self._seen) - self._probed
+        if credit >= LEAST_PROBE and not self._goal.independent:
+            probe = optimize(self._structure, wild_draw(population.counts, rng))
+            usual, probing = (x.expected_cost(population.mixture) for x in (strategy, probe))
+            loss = probing / usual - 1 if usual else 0.0
+            if 0 < loss <= credit:
+                strategy, items = probe, min(items, int(credit / loss))
+                self._probed += items * loss
+        self._due = self._seen + items
         return Lesson(strategy)
 
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` resumes the course."""
         return {
             "random_seed": self._seed,
-            "counters": [self._seen, self._due],
+            "counters": [self._seen, self._due, self._probed],
             "rows": self._rows,
             "fresh": np.array(self._fresh, np.int8),
             "strategy": self._lesson.strategy.to_record(),
@@ -104,7 +120,7 @@ class Thrifty:
     def from_record(cls, structure: Structure, goal: Goal, record: dict[str, Any]) -> Self:
         """Resume the course that `to_record` described."""
         course = cls(structure, goal, record["random_seed"])
-        course._seen, course._due = record["counters"]
+        course._seen, course._due, course._probed = record["counters"]
         course._rows, course._fresh = record["rows"], list(record["fresh"])
         course._lesson = Lesson(Strategy.from_record(record["strategy"], structure))
         course._contexts.slots = {tuple(key): i for i, key in enumerate(record["contexts"])}
@@ -120,6 +136,14 @@ def posterior_draw(population: Population, rng: np.random.Generator) -> Mixture:
     passes, failures = items @ (sample.patterns == PASS), items @ (sample.patterns == FAIL)
     rates = sample.with_known(rng.beta(sample.a + passes, sample.b + failures))
     return Mixture(fit.experiments, rng.dirichlet(sample.class_weight + items.sum(axis=1)), rates)
+
+
+def wild_draw(counts: Counts, rng: np.random.Generator) -> Mixture:
+    """Draw a distribution in which what did not run on the commonest patterns could be anything."""
+    common = np.argsort(-counts.totals, kind="stable")[:WILD_CLASSES]
+    patterns = counts.patterns[common]
+    rates = np.where(patterns == NOT_RUN, rng.beta(0.5, 0.5, patterns.shape), patterns)
+    return Mixture(counts.experiments, counts.totals[common].astype(float), rates)
 
 
 class _Contexts:

@@ -7,6 +7,7 @@ from bayespao.display import Summary
 from bayespao.errors import BayesPAOError
 from bayespao.learning.arrivals import Arrival, Arrivals
 from bayespao.learning.course import Lesson, run_everything
+from bayespao.learning.interrupts import Uninterrupted
 from bayespao.strategy.stepper import Resolution
 from bayespao.strategy.strategy import Strategy
 from bayespao.structure.progress import Progress
@@ -72,7 +73,7 @@ class Ticket(Summary):
         self._arrival.walk.report_missing()
 
     def _step(self, step: Callable[..., None], *arguments: Any) -> None:
-        with self._arrivals.lock:
+        with self._arrivals.lock, Uninterrupted():
             if self.next is None:
                 raise BayesPAOError(f"Item {self.number} is finished; read .result instead.")
             step(*arguments)

@@ -1,4 +1,5 @@
 import multiprocessing
+import pickle
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -73,11 +74,23 @@ def test_an_exception_comes_back_with_all_that_its_batch_paid_for(executor):
     guarded = bp.Structure("a & b", {"a": 1, "b": 2}, requires={"b": "a"})
     for pool in (None, executor):
         learner, verdicts = bp.Learner(guarded, lookups(guarded)), []
+        results = learner.map(items, executor=pool, batch_size=5)
         with pytest.raises(KeyError) as caught:
-            verdicts.extend(x.verdict for x in learner.map(items, executor=pool, batch_size=5))
+            verdicts.extend(x.verdict for x in results)
         assert "'b'" in caught.value.__notes__[0]
         assert (verdicts, learner.n_items, learner.spent) == ([True, True], 5, 15)
         assert learner.plan.counts.trials.tolist() == [5, 4]
+        assert [x.verdict for x in results] == [False] * 5
+
+
+def test_a_check_that_runs_dry_does_not_pass_for_the_end_of_the_items():
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        bp.pao(PAIR, [iter([])], dict.fromkeys("ab", next))
+
+
+def test_a_learner_is_not_silently_copied_to_another_process():
+    with pytest.raises(bp.BayesPAOError, match="executor=pool"):
+        pickle.dumps(bp.Learner(PAIR))
 
 
 def test_jobs_that_outlast_ctrl_c_are_booked_when_they_finish():
