@@ -7,14 +7,13 @@ import numpy as np
 from bayespao.arguments import number
 from bayespao.errors import BayesPAOError, TooLargeError
 from bayespao.strategy.mixture import Mixture
+from bayespao.strategy.solution import LEAST_CHANCE
 from bayespao.strategy.table import Step, Table, tabulate
 from bayespao.structure.protocol import DecisionStructure, History
 from bayespao.structure.structure import unknown_name
 
 MAX_HISTORIES = 2_000_000
 MAX_LENGTH = 200
-
-_LEAST_CHANCE = 1e-18  # so that the choices after an impossible outcome are still sensible
 
 type _Tree = tuple[str, _Tree, _Tree] | bool | None
 
@@ -50,7 +49,7 @@ class _Recursion:
         self.structure, self.visited = structure, 0
         sides = zip(1 - mixture.rates.T, mixture.rates.T, strict=True)
         self.chances = {
-            name: [side.clip(_LEAST_CHANCE) for side in both]
+            name: [side.clip(LEAST_CHANCE) for side in both]
             for name, both in zip(mixture.experiments, sides, strict=True)
         }
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from bayespao.errors import TooLargeError
 from bayespao.strategy.mixture import Mixture
+from bayespao.strategy.solution import LEAST_CHANCE, Floats, Problem, Solution
 from bayespao.strategy.table import FAILS, HOLDS, Table
 from bayespao.structure.structure import Structure
 
@@ -23,12 +24,6 @@ MAX_EXPERIMENTS = 16
 # `Lattice.sure` has a bit for each experiment that may run, and these two for the verdict.
 SURE_TO_HOLD, SURE_TO_FAIL = 1 << MAX_EXPERIMENTS, 2 << MAX_EXPERIMENTS
 DECIDED = SURE_TO_HOLD | SURE_TO_FAIL
-
-# An impossible outcome keeps a chance too small to change a cost, so that the choices made after
-# it are still sensible.
-_LEAST_CHANCE = 1e-18
-
-type Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +112,11 @@ class Lattice:
         prices = np.array(self.structure.prices)
         experiment, child, price = _tree(values, self.sure, self._verdicts, prices, *self._setups)
         return Table(experiment, child, np.column_stack([price, price]))
+
+
+def solve_lattice(problem: Problem) -> Solution:
+    """Return the optimum of any structure of up to 16 experiments, under any distribution."""
+    return Solution(*lattice_of(problem.structure).solve(problem.mixture))
 
 
 def lattice_of(structure: Structure) -> Lattice:
@@ -208,8 +208,8 @@ def _chances(rates: Floats) -> Floats:
     chances, size = np.ones((len(rates), 3 ** rates.shape[1])), 1
     for experiment in range(rates.shape[1]):
         for k in range(len(rates)):
-            passes = max(rates[k, experiment], _LEAST_CHANCE)
-            fails = max(1 - rates[k, experiment], _LEAST_CHANCE)
+            passes = max(rates[k, experiment], LEAST_CHANCE)
+            fails = max(1 - rates[k, experiment], LEAST_CHANCE)
             for state in range(size):
                 chances[k, 2 * size + state] = chances[k, state]
                 chances[k, size + state] = chances[k, state] * passes

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from graphlib import TopologicalSorter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayespao.strategy.strategy import Strategy
 from bayespao.strategy.table import NO_TABLE
@@ -24,9 +25,14 @@ def in_order(
     >>> in_order(both, ["b", "a"]).expected_cost({"a": 0.5, "b": 0.5})
     10.5
     """
-    legal = structure.prerequisites_first([*names, *structure.written_order])
-    order = np.array([structure.index[name] for name in legal], np.int32)
+    order = legal_order(structure, [structure.position(name, "the order") for name in names])
     return Strategy(structure, NO_TABLE, order=order, method=method)
+
+
+def legal_order(structure: Structure, first: Sequence[int]) -> NDArray[np.int32]:
+    """Return all the positions, beginning with these, and each after its prerequisites."""
+    names = [*(structure.experiments[x] for x in first), *structure.written_order]
+    return np.array([structure.index[x] for x in structure.prerequisites_first(names)], np.int32)
 
 
 def written_order(structure: Structure) -> Strategy:

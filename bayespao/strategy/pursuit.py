@@ -13,7 +13,9 @@ from bayespao.strategy.table import Step, Table, diagram_table, tabulate
 from bayespao.structure.diagram import build_diagram
 from bayespao.structure.structure import Structure
 
-_MAX_UNROLLING = 4_000_000  # nodes times the size of a state: a fraction of a second
+ALWAYS_UNROLLED = 14  # experiments
+
+_MAX_UNROLLING = 5_000_000  # nodes times the size of a state: a fraction of a second
 _MAX_DIAGRAM = 1 << 19
 
 
@@ -91,6 +93,9 @@ class Pursuit:
 
 def unroll(structure: Structure, table: Table, order: Sequence[int]) -> Table | None:
     """Return a table that does all that this table and order do, or None if it is too large."""
+    most = _MAX_UNROLLING // (len(structure.circuit.uses) + 200)
+    if len(structure.experiments) > ALWAYS_UNROLLED and len(table.child) > most // 16:
+        return None
     try:
         if not len(table.experiment) and _skips_all_that_is_irrelevant(structure):
             root = structure.circuit.root
@@ -98,7 +103,7 @@ def unroll(structure: Structure, table: Table, order: Sequence[int]) -> Table | 
                 structure.circuit, [root >> 1], order=order, max_nodes=_MAX_DIAGRAM
             )
             return diagram_table(found, root, structure.prices)
-        return _follow(structure, Pursuit(structure, table, order))
+        return _follow(structure, Pursuit(structure, table, order), most)
     except TooLargeError:
         return None
 
@@ -107,10 +112,10 @@ def _skips_all_that_is_irrelevant(structure: Structure) -> bool:
     """Say whether an order on a large structure is just the decision diagram in that order."""
     circuit = structure.circuit
     plain = not structure.setups and all(w == 1 for gate in circuit.gates for w in gate.weights)
-    return len(structure.experiments) > 12 and plain and max(circuit.uses) == 1
+    return len(structure.experiments) > ALWAYS_UNROLLED and plain and max(circuit.uses) == 1
 
 
-def _follow(structure: Structure, start: Pursuit) -> Table:
+def _follow(structure: Structure, start: Pursuit, max_nodes: int) -> Table:
     circuit = structure.circuit
     counters = [signal for signal, gate in circuit.numbered() if gate.settled_by is None]
     setups = [[structure.index[x] for x in s["experiments"]] for s in structure.setups.values()]
@@ -131,4 +136,4 @@ def _follow(structure: Structure, start: Pursuit) -> Table:
         on_pass.record(experiment, True)
         return Step(experiment, (price, price), (state(on_fail), state(on_pass)))
 
-    return tabulate(state(start), step, max_nodes=_MAX_UNROLLING // (len(circuit.uses) + 200))
+    return tabulate(state(start), step, max_nodes=max_nodes)

@@ -149,7 +149,7 @@ class Strategy(Summary):
         """Return the verdict and cost of rows of 1, 0 and -1; -1 and NaN if it needs a -1."""
         from bayespao.strategy.evaluate import trace
 
-        return trace(self, rows, mark=False)[:2]
+        return trace(self, self._quickest_table, rows)[:2]
 
     def costs(self, rows: Cells) -> NDArray[np.float64]:
         """Return the cost of each row, as `trace` does."""
@@ -159,7 +159,7 @@ class Strategy(Summary):
         """Return the cells that the strategy asks for, in complete rows."""
         from bayespao.strategy.evaluate import trace
 
-        return trace(self, rows, mark=True)[2]
+        return trace(self, self._quickest_table, rows, mark=True)[2]
 
     def replay(self, log: Any, **options: Any) -> "pd.DataFrame":
         """Return the `verdict` and `cost` of each row of a log; NA where a needed cell is missing.
@@ -201,6 +201,11 @@ class Strategy(Summary):
             return self.table
         return unroll(cast(Structure, self.structure), self.table, self.fallback)
 
+    @property
+    def _quickest_table(self) -> Table:
+        """Its own table, which covers the likely outcomes; or if it has none, its order's."""
+        return self.table if len(self.table.experiment) else self.full_table or self.table
+
     @cached_property
     def fallback(self) -> Sequence[int]:
         """The order that takes over from the table, and wherever outcomes leave its path."""
@@ -232,7 +237,7 @@ class Strategy(Summary):
 
         Move ``2 * node + passed`` is its price, the next node doubled (or the leaf), and its name.
         """
-        table = self.full_table or self.table
+        table = self._quickest_table
         child, names = table.child.ravel(), np.array([*self.structure.experiments, None], object)
         name = names[np.where(child < 0, -1, table.experiment[child.clip(0)])].tolist()
         at = np.where(child < 0, child, 2 * child).tolist()

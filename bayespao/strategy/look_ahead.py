@@ -1,0 +1,77 @@
+"""A good strategy for any structure and distribution: greedy, improved by look-ahead.
+
+The greedy strategy is written out, likeliest states first. Then the states that carry most of its
+cost try other moves, each followed by the best known play, and endgames are solved exactly. What
+the table leaves open goes to a fixed order. Last, the result is held against the simple rivals.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayespao.strategy.evaluate import draw_rows, exact_costs, trace
+from bayespao.strategy.graph import Graph
+from bayespao.strategy.greedy import depth_first_order
+from bayespao.strategy.orders import cheapest_first, legal_order, written_order
+from bayespao.strategy.pursuit import ALWAYS_UNROLLED
+from bayespao.strategy.solution import Problem, Solution
+from bayespao.strategy.special import SPECIAL, first_optimum
+from bayespao.strategy.strategy import Strategy
+from bayespao.strategy.table import BY_ORDER, NO_TABLE
+
+WORK = 4_000_000  # about a tenth of a second
+ENDGAME = 5  # experiments
+
+_SIMULATED_CELLS = 100_000
+
+
+def solve_look_ahead(problem: Problem) -> Solution:
+    """Return a strategy that is not proved optimal."""
+    structure, mixture = problem.structure, problem.mixture
+    graph = Graph(problem, WORK * problem.effort)
+    by_guess = legal_order(structure, depth_first_order(graph.wiring, graph.guesses))
+    orders = [Strategy(structure, NO_TABLE, order=by_guess)]
+    orders += [written_order(structure), cheapest_first(structure)]
+    _improve(graph)
+
+    rng, n = np.random.default_rng(0), len(structure.experiments)
+    rows = draw_rows(mixture, int(np.clip(_SIMULATED_CELLS * problem.effort / n, 64, 2000)), rng)
+    costs = [trace(x, x.table, rows)[1] for x in orders]
+    table, order = graph.table(), orders[np.mean(costs, axis=1).argmin()].order
+    closed = len(table.child) > 0 and not (table.child == BY_ORDER).any()
+    tables = [Strategy(structure, table, order=None if closed else order)]
+    on_average = replace(problem.of_class(mixture.weights @ mixture.rates), effort=0.01)
+    if len(mixture.weights) > 1 and (found := first_optimum(on_average, SPECIAL)):
+        tables.append(Strategy(structure, found[1].table, order=found[1].order))
+    costs = [trace(x, x.table, rows)[1] for x in tables] + costs
+    best = _cheapest(problem, tables + orders, np.array(costs))
+    return Solution(best.table, 0.0, is_optimal=False, order=best.order)
+
+
+def _improve(graph: Graph) -> None:
+    """Spend a third of the work on the greedy strategy, and keep a quarter to finish the last."""
+    for share in np.geomspace(1e-2, 1e-5, 7):
+        if graph.used < 0.3:
+            graph.sweep(share)
+    for share in np.geomspace(0.5, 0.002, 14):
+        if graph.used < 0.7:
+            graph.sweep(share / 100, share, endgame=ENDGAME)
+    for share in [*np.geomspace(1e-4, 1e-12, 9), 0]:
+        if graph.used < 1:
+            graph.sweep(share, choose=False)
+
+
+def _cheapest(problem: Problem, rivals: list[Strategy], costs: np.ndarray) -> Strategy:
+    """Return the best of the rivals, exactly if simulation leaves a doubt and that is tractable."""
+    leader = costs.mean(axis=1).argmin()
+    behind = costs - costs[leader]
+    in_doubt = behind.mean(axis=1) <= 4 * behind.std(axis=1) / np.sqrt(costs.shape[1])
+    in_doubt |= len(problem.structure.experiments) <= ALWAYS_UNROLLED
+    if in_doubt[0]:  # the table began as the guessed order, and differs only to improve on it
+        in_doubt[-3], leader = False, leader if leader != len(rivals) - 3 else 0
+    contenders, exact = [x for x, doubt in zip(rivals, in_doubt, strict=True) if doubt], []
+    for rival in contenders if len(contenders) > 1 else ():
+        if (by_class := exact_costs(rival, problem.mixture.rates)) is None:
+            return rivals[leader]
+        exact.append(problem.mixture.weights @ by_class)
+    return contenders[np.argmin(exact or [0])]
