@@ -20,7 +20,8 @@ from bayespao.logs.counts import NOT_RUN, Counts
 from bayespao.strategy.mixture import Mixture
 
 EDGE = 1e-15  # rates stay this far inside (0, 1), so that their logarithms are finite
-TOLERANCE = 1e-4  # EM stops once a step gains fewer nats a row
+TOLERANCE = 0.03  # EM stops once a step gains fewer nats, and fewer than the step before
+GROWTH = 1.5  # of the length of EM's steps
 
 
 class Classes(NamedTuple):
@@ -165,11 +166,15 @@ def _em(
     rates: Floats,
     iterations: int,
 ) -> None:
+    """Run adaptive over-relaxed EM (Salakhutdinov and Roweis 2003) on `shares` and `rates`.
+
+    Plain EM crawls where many cells are missing. So steps lengthen for as long as they gain.
+    """
     k, n = rates.shape
-    chances, previous = np.empty(k), -math.inf
+    chances, table = np.empty(k), log_table(shares, rates)
+    stride, reached, last_gain = 1.0, -math.inf, math.inf
     for _ in range(iterations):
-        table, sums = log_table(shares, rates), np.zeros((n + 1, 2, k))
-        objective = total = 0.0
+        sums, objective, total = np.zeros((n + 1, 2, k)), 0.0, 0.0
         for j in range(len(patterns)):
             if weights[j] > 0:
                 objective += weights[j] * classify(patterns, j, table, chances)
@@ -179,10 +184,36 @@ def _em(
                 tally(patterns, j, chances, sums)
         for c in range(k):
             objective += class_weight * table[n, 0, c]
-            shares[c] = (sums[n, 0, c] + class_weight) / (total + k * class_weight)
             for e in range(n):
                 objective += a[e] * table[e, 1, c] + b[e] * table[e, 0, c]
-                rates[c, e] = (sums[e, 1, c] + a[e]) / (sums[e, 1, c] + sums[e, 0, c] + a[e] + b[e])
-        if k == 1 or objective - previous <= TOLERANCE * total:
+        gain = objective - reached
+        if gain < 0 and stride > 1:
+            table, stride, last_gain = log_table(shares, rates), 1.0, 0.0
+            continue
+        for c in range(k):
+            shares[c] = (sums[n, 0, c] + class_weight) / (total + k * class_weight)
+            for e in range(n):
+                passes, failures = sums[e, 1, c] + a[e], sums[e, 0, c] + b[e]
+                rates[c, e] = passes / (passes + failures)
+        if k == 1 or gain <= min(TOLERANCE, max(last_gain, 0.0)):
             break
-        previous = objective
+        stride, reached, last_gain = stride * GROWTH, objective, gain
+        _stretch(table, shares, rates, stride)
+
+
+@njit(cache=True)
+def _stretch(table: Floats, shares: Floats, rates: Floats, stride: float) -> None:
+    """Move `table` toward these classes, `stride` times as far as they are in log-odds."""
+    (k, n), total = rates.shape, 0.0
+    for c in range(k):
+        step = stride * (math.log(shares[c]) - table[n, 0, c])
+        table[n, 0, c] += min(step, 30.0)
+        total += math.exp(table[n, 0, c])
+        for e in range(n):
+            before = table[e, 1, c] - table[e, 0, c]
+            after = math.log(max(rates[c, e], EDGE) / max(1 - rates[c, e], EDGE))
+            odds = min(max(before + stride * (after - before), -34.0), 34.0)
+            table[e, 0, c] = -math.log(1 + math.exp(odds))
+            table[e, 1, c] = table[e, 0, c] + odds
+    for c in range(k):
+        table[n, 0, c] -= math.log(total)

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from bayespao.display import Summary
+from bayespao.inference.draw_costs import rival_costs
 from bayespao.inference.draws import classes_of
-from bayespao.inference.posterior import rival_costs
 from bayespao.inference.sample import Floats
 from bayespao.strategy.strategy import Strategy
 
@@ -91,7 +91,7 @@ def decisions(idata: xr.DataTree, strategy: Strategy, epsilon: float) -> Decisio
     rates = posterior["p"].sel(experiment=names).to_numpy().reshape(len(cost), -1)
     values = np.zeros(len(names))
     if regret.any():
-        pool = np.vstack([cost, rival_costs(strategy, classes_of(posterior, names))])
+        pool = np.vstack([cost, rival_costs(strategy.structure, classes_of(posterior, names))])
         values = information_values(pool, rates)
     return Decisions(
         expected_cost=Interval.of(cost),

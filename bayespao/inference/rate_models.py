@@ -77,7 +77,7 @@ def rates_model(
         parts = _count_parts(structure, log, groups, read_options)
         return _group_model(structure, parts, classes, priors, known)
     counts = _count(structure, log, read_options)
-    sample = make_sample(counts, priors, known)
+    sample = make_sample(counts, priors, known, counts.weights)
     return _model(structure, counts, sample, classes, priors if pooling == "experiments" else None)
 
 
@@ -119,7 +119,9 @@ def _group_model(
         np.concatenate([part.totals for part in parts.values()])[None, :],
     )
     group = np.repeat(np.arange(len(parts)), [len(part.patterns) for part in parts.values()])
-    sample, by_class = make_sample(counts, priors, known), ("latent_class",) * (classes > 1)
+    amounts = [part.totals if part.weights is None else part.weights for part in parts.values()]
+    sample = make_sample(counts, priors, known, np.concatenate(amounts))
+    by_class = ("latent_class",) * (classes > 1)
     with _blank(counts, sample, classes) as model:
         model.add_coord("group", list(parts))
         weights = pt.ones((len(parts), 1))

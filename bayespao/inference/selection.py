@@ -1,6 +1,7 @@
 """Choosing the number of latent classes that predicts held-out rows best."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def choose_classes(sample: Sample, rng: np.random.Generator) -> tuple[Classes, d
         if k > len(few.patterns) or few.patterns.size * k > WORK / 20:
             break
         consider(random_start(few, k, rng))
-    for start in _joint_starts(few, found):
+    for start in chain(_joint_starts(few, found), _sharp_starts(few)):
         consider(start)
     for part in [few] if few is sample else [few, sample]:
         best = run_em(part, part.weights, best, _iterations(part, best, 200))
@@ -106,3 +107,14 @@ def _joint_starts(sample: Sample, found: list[Interaction]) -> Iterator[Classes]
         rates = np.tile(a / (a + b), (len(cells), 1))
         rates[:, members] = 0.01 + 0.98 * cells
         yield Classes(weights / weights.sum(), rates)
+
+
+def _sharp_starts(sample: Sample) -> Iterator[Classes]:
+    """Yield the two commonest patterns as classes, if they leave cells unseen.
+
+    In a short-circuit log a few rows may show that the unseen cells are unlike the seen ones, and
+    from the overall rates EM has almost no slope to follow there.
+    """
+    common = sample.patterns[np.argsort(-sample.weights, kind="stable")[:2]]
+    if len(common) == 2 and (common == NOT_RUN).any():
+        yield Classes(np.full(2, 0.5), np.where(common == NOT_RUN, 0.5, 0.001 + 0.998 * common))

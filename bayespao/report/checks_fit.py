@@ -77,7 +77,7 @@ def check_dependence(population: Population, drawn: Classes) -> Check:
     tails = np.where(misfit < LEAST_CORRELATION, 1, tails)
     worst = table.iloc[np.where(shown, tails, 2).argmin()]
     finding = (
-        f"The chance of a misfit as large as the worst of {shown.sum():,} pairs: "
+        f"The chance of a misfit as large as the worst pair's: "
         f"{worst['first']!r} and {worst['second']!r} have correlation {worst['correlation']:.2f}, "
         f"and {worst['predicted']:.2f} in the model."
     )
@@ -87,7 +87,9 @@ def check_dependence(population: Population, drawn: Classes) -> Check:
         "The expected cost may be off. Leave out independent=True, and any known probability of "
         "these two, so that their dependence is modelled. Otherwise, gather more items."
     )
-    return _by_tail("dependence", tails[shown].min() * shown.sum(), finding, remedy)
+    n = np.count_nonzero(population.counts.trials)
+    searched = shown.sum() if n <= MAX_EXPERIMENTS else math.comb(n, 2)  # these were the worst
+    return _by_tail("dependence", tails[shown].min() * searched, finding, remedy)
 
 
 def check_independence(population: Population) -> Check:
