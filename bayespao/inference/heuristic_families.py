@@ -8,10 +8,13 @@ r"""The hierarchical Normal model of a search's estimates, in closed form.
 
 for a node :math:`i` of family :math:`f` at depth :math:`d`, whose true cost to go is
 :math:`\theta_i`. The spread within families is :math:`\tau`, and between them :math:`\omega`.
+
+Where a dear step leaves less to go, siblings are more alike in the total cost of a solution through
+them. Then the path's cost is added to each :math:`h_i` and :math:`\theta_i` first.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -25,8 +28,11 @@ from bayespao.inference.heuristic_spread import (
     run_starts,
 )
 
-WITHIN = 1.0
-BETWEEN = 1.0
+MOST_MOVE = 4.0
+"""No estimate is moved by more than this many of its own standard deviations."""
+
+DECISIVE = 5.0
+"""The gain in log likelihood at which total costs are pooled in place of costs to go."""
 
 MOST_FAMILIES, MOST_SIBLINGS, MOST_ESTIMATES = 100, 100, 1500
 """The size of the sample that stands for a large search in a PyMC model."""
@@ -63,30 +69,60 @@ class Families:
         The estimates, their noise variances, and where each family begins.
     depth : numpy.ndarray
         The depth of each family.
-    node : numpy.ndarray
-        The search's number for each estimate.
+    node, path_cost : numpy.ndarray
+        The search's number for each estimate, and the cost of the path to that node.
+    totals : bool
+        Whether the values of `siblings` include `path_cost`.
     """
 
     siblings: Groups
     depth: Integers
     node: Integers
+    path_cost: Floats
+    totals: bool = False
 
     @classmethod
     def of(
-        cls, node: Integers, estimate: Floats, variance: Floats, family: Integers, depth: Integers
+        cls,
+        node: Integers,
+        estimate: Floats,
+        variance: Floats,
+        path_cost: Floats,
+        family: Integers,
+        depth: Integers,
     ) -> "Families":
-        """Gather the chosen nodes, in ascending order, from columns that are indexed by node."""
-        node = node[depth[node].argsort(kind="stable")]
-        starts = run_starts(family[node])
-        return cls(Groups(estimate[node], variance[node], starts), depth[node[starts]], node)
+        """Gather columns whose rows are in order of depth, with siblings side by side."""
+        starts = run_starts(family)
+        return cls(Groups(estimate, variance, starts), depth[starts], node, path_cost)
+
+    @property
+    def offset(self) -> Floats:
+        """What has been added to each estimate."""
+        return self.path_cost * self.totals
+
+    def pooling(self, *, totals: bool) -> "Families":
+        """Return the same families, as total costs or as costs to go."""
+        if totals == self.totals:
+            return self
+        value = self.siblings.value + (1 if totals else -1) * self.path_cost
+        return replace(self, siblings=replace(self.siblings, value=value), totals=totals)
+
+    def likelier(self) -> "Families":
+        """Return total costs if siblings are decisively more alike in them; else costs to go."""
+        other = self.pooling(totals=True)
+        own, total = (float(x.siblings.deviation @ x.siblings.deviation) for x in (self, other))
+        floor = self.siblings.freedom * self.siblings.typical_variance
+        gain = self.siblings.freedom * (own - total) / 2
+        return other if gain > DECISIVE * max(own, floor) else self
 
     @cached_property
     def scales(self) -> tuple[float, float]:
-        """The scales of the half-Cauchy priors on the spreads within and between families."""
+        """The scales of the half-Cauchy priors on the spreads within and between families.
+
+        Each is the noise of what it spreads: of one estimate, and of a family's mean.
+        """
         noise = math.sqrt(self.siblings.typical_variance) or self.siblings.reach(0.0) or 1.0
-        return WITHIN * noise, BETWEEN * noise * math.sqrt(
-            max(len(self.depth), 1) / max(len(self.node), 1)
-        )
+        return noise, noise * math.sqrt(max(len(self.depth), 1) / max(len(self.node), 1))
 
     @cached_property
     def levels(self) -> Integers:
@@ -96,7 +132,12 @@ class Families:
     @cached_property
     def level(self) -> Integers:
         """For each family, the position of its depth among the depths."""
-        return np.unique(self.depth, return_inverse=True)[1]
+        return self.depth[self.levels].searchsorted(self.depth)
+
+    @cached_property
+    def node_level(self) -> Integers:
+        """For each estimate, the position of its depth among the depths."""
+        return self.siblings.each(self.level)
 
     def coords(self) -> dict[str, Integers]:
         """Return the labels of the model's dimensions. A family is named by its first node."""
@@ -129,7 +170,7 @@ class Families:
         if not variance.all():
             variance = np.maximum(variance, (self.scales[0] / 10) ** 2)
         few = Groups(siblings.value[kept], variance, starts)
-        return Families(few, self.depth[chosen], self.node[kept])
+        return Families(few, self.depth[chosen], self.node[kept], self.path_cost[kept], self.totals)
 
     def by_depth(self, within2: float) -> Groups:
         """Return the families' means as noisy readings, grouped by depth."""
@@ -143,12 +184,34 @@ class Families:
 
 @dataclass(frozen=True)
 class Pooled:
-    """The posterior for given spreads: of each node's cost to go, and of each depth's mean."""
+    """The posterior for given spreads.
 
+    Attributes
+    ----------
+    mean, variance
+        Of the true value behind each estimate of `families`.
+    level_mean, level_variance
+        Of each depth's mean.
+    loading
+        How far each `mean` would move if its depth's mean were higher by 1.
+    """
+
+    families: Families
     mean: Floats
     variance: Floats
     level_mean: Floats
     level_variance: Floats
+    loading: Floats
+
+    def limited(self) -> tuple[Floats, Floats]:
+        """Return the mean and sd of each cost to go, with the move from its estimate limited.
+
+        An estimate that far from its siblings is not one of a kind with them, and keeps its own noise.
+        """
+        value, noise = self.families.siblings.value, np.sqrt(self.families.siblings.variance)
+        reach = MOST_MOVE * noise
+        mean = np.minimum(np.maximum(self.mean, value - reach), value + reach)
+        return mean - self.families.offset, np.where(mean == self.mean, self.variance**0.5, noise)
 
 
 def toward[T: (float, Floats)](
@@ -176,7 +239,9 @@ def pool(families: Families, within2: float, between2: float) -> Pooled:
         siblings.each(family[1]),
         within2,
     )
-    return Pooled(mean, variance, *level)
+    loading = siblings.each(means.variance / (means.variance + between2))
+    loading *= siblings.variance / (siblings.variance + within2)
+    return Pooled(families, mean, variance, *level, loading)
 
 
 def chance_of_any_below(families: Families, limit: Floats, rng: np.random.Generator) -> float:
@@ -188,6 +253,7 @@ def chance_of_any_below(families: Families, limit: Floats, rng: np.random.Genera
 
     siblings, chances = families.siblings, []
     rounds = int(np.clip(2e6 / len(limit), 4, 200))
+    limit = limit + families.offset
     near = np.flatnonzero(limit > -np.inf)
     within2 = draw_spread2(siblings, families.scales[0], rounds, rng)
     typical = families.by_depth(float(np.median(within2)))

@@ -1,8 +1,10 @@
 """PyMC models of a heuristic's estimates."""
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayespao.inference.error_model import Solved
 from bayespao.inference.heuristic_families import Families, FamilyPrior
 from bayespao.inference.heuristic_spread import Integers
 
@@ -19,6 +21,47 @@ def search_model(families: Families) -> pm.Model:
         scatter = pt.sqrt(siblings.variance + within**2)
         mean = family_mean[siblings.group]
         pm.Normal("estimate", mean, scatter, observed=siblings.value, dims="node")
+    return model
+
+
+def error_model(solved: Solved, *, heavy_tails: bool = False) -> pm.Model:
+    """Return `search_model` with bias and noise by depth, which known costs to go identify.
+
+    An unknown cost to go is integrated out; under heavy tails that is approximate. If it has a
+    floor, it is censored there. Without that the nodes of a solution, which were picked for being
+    cheap, would stand for their siblings, and the heuristic would seem to overestimate.
+    """
+    families, known, band = solved.families(), solved.known, solved.bands[1]
+    rough_slope, rough_noise = solved.rough_fit
+    truth, typical = solved.cost_to_go[known], solved.typical[band]
+    coords = families.coords() | {"solved_node": np.flatnonzero(known)}
+    with pm.Model(coords=coords) as model:
+        family_mean, within = _hierarchy(families.prior(), families.level)
+        centre = family_mean[families.siblings.group]
+        pm.Normal("cost_to_go", centre[known], within, observed=truth, dims="solved_node")
+
+        slope = pm.LogNormal("slope", np.log(rough_slope), 0.1)
+        bias = pm.Normal("bias", (rough_slope - 1) * solved.typical, 3 * rough_noise, dims="depth")
+        noise = pm.LogNormal("noise", np.log(rough_noise), 1.0, dims="depth")[band]
+        true = pt.where(known, np.nan_to_num(solved.cost_to_go), centre)
+        mean = typical + bias[band] + slope * (true - typical)
+        scatter = pt.sqrt(noise**2 + ~known * (slope * within) ** 2)
+        residual = solved.estimate - mean
+        if heavy_tails:
+            nu = pm.Deterministic("nu", 2 + pm.Gamma("nu_above_2", 2, 0.1))
+            pm.StudentT(
+                "estimate", nu, mu=mean, sigma=scatter, observed=solved.estimate, dims="node"
+            )
+            noise *= pt.sqrt((nu + (residual / scatter) ** 2) / (nu + 1))
+        else:
+            pm.Normal("estimate", mean, scatter, observed=solved.estimate, dims="node")
+
+        if len(floored := np.flatnonzero(~known & np.isfinite(solved.at_least))):
+            noise2 = (noise[floored] / slope) ** 2
+            factor = noise2 / (noise2 + within**2)
+            belief = centre[floored] + (1 - factor) * residual[floored] / slope
+            margin = (belief - solved.at_least[floored]) / (within * pt.sqrt(factor))
+            pm.Potential("floors", pm.logcdf(pm.Normal.dist(), margin).sum())
     return model
 
 

@@ -14,9 +14,11 @@ from bayespao.inference.error_model import ErrorModel
 from bayespao.progress import progress_bar
 from bayespao.search.estimates import Estimator, Noise
 from bayespao.search.frontier import Beam, Frontier
-from bayespao.search.keys import Conventional, Paper, Pooled
-from bayespao.search.loop import Limits, Successors, run
+from bayespao.search.keys import Conventional, Paper
+from bayespao.search.loop import Limits, run
 from bayespao.search.nodes import DROPPED, Nodes, name
+from bayespao.search.pooled import Pooled
+from bayespao.search.problem import InBulk, Problem, Successors, checked_state
 from bayespao.search.result import SearchResult
 
 METHODS = {"pooled": (Pooled, 1.5), "paper": (Paper, 1.0), "conventional": (Conventional, 1.0)}
@@ -102,21 +104,34 @@ def bhs(
     deadline = inf if max_seconds is None else started + number("max_seconds", max_seconds)
     seed = int(np.random.default_rng(random_seed).integers(2**63))
 
-    nodes = Nodes(start)
-    keys = scoring(nodes, z)
-    estimator = Estimator(
-        nodes, heuristic, noise=noise, error_model=error_model, batched=batched, executor=executor
-    )
-    if beam_width is None:
-        frontier = Frontier(nodes, estimator, keys)
-    else:
-        frontier = Beam(nodes, estimator, keys, whole_number("beam_width", beam_width, low=1))
-    with progress_bar("Expanding", total=max_expansions, show=progressbar) as progress:
-        limits = Limits(most, deadline, progress if progressbar else None)
-        goal, expanded, limit = run(frontier, successors, is_goal, limits)
+    width = None if beam_width is None else whole_number("beam_width", beam_width, low=1)
 
+    nodes = Nodes(checked_state(start))
+    estimator = Estimator(nodes, noise, error_model)
+    keys = scoring(nodes, z)
+    frontier = (
+        Frontier(nodes, estimator, keys) if width is None else Beam(nodes, estimator, keys, width)
+    )
+    problem = Problem(successors, heuristic, is_goal)
+    if batched or executor is not None:
+        bulk = InBulk(problem, nodes.index, executor)
+        bulk.prepare([start])
+        problem = bulk.problem
+
+    goal: int | None = 0
+    expanded, limit = 0, None
+    if frontier.begin(problem):
+        if method != "pooled" and noise is None and error_model is None and not estimator.repeated:
+            raise BayesPAOError(
+                f"method={method!r} needs a noise, and the heuristic gave one number; give noise=, "
+                "return repeated estimates, or leave method out for A*."
+            )
+        with progress_bar("Expanding", total=max_expansions, show=progressbar) as progress:
+            limits = Limits(most, deadline, progress if progressbar else None)
+            goal, expanded, limit = run(problem, frontier, limits)
     if limit is None and goal is None and DROPPED in nodes.status:
         limit = "beam_width"
+    frontier.queue.clear()
     return SearchResult(
         status="stopped" if limit else "exhausted" if goal is None else "solved",
         limit=limit,
@@ -128,7 +143,7 @@ def bhs(
         corrected=error_model is not None,
         goal=goal,
         states=nodes.states,
-        nodes=nodes.table(z, keys.ceiling),
+        nodes=nodes.table(),
     )
 
 

@@ -1,19 +1,16 @@
-"""Calls of the user's heuristic, and their answers as an estimate and a noise for each node."""
+"""The heuristic's answers, as an estimate and a noise for each node."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Mapping
 from math import inf
 from statistics import median_low
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bayespao.arguments import number
 from bayespao.errors import BayesPAOError
+from bayespao.inference.error_model import ErrorModel
 from bayespao.inference.shrinkage import LARGEST
 from bayespao.search.nodes import DEAD_END, Nodes, name
-
-if TYPE_CHECKING:
-    from bayespao.inference.error_model import ErrorModel
+from bayespao.search.problem import noted
 
 type Noise = float | Callable[[Any], float] | None
 
@@ -22,7 +19,10 @@ BORROWED = 30
 
 
 def read_answer(answer: object, state: object) -> tuple[float, int, float]:
-    """Return the mean of a heuristic's finite estimates, their count and their sum of squares."""
+    """Return the mean of a heuristic's finite estimates, their count and their sum of squares.
+
+    A lone number has a count of 0: it is no repeat, and says nothing of the noise.
+    """
     try:
         if isinstance(answer, str | bytes | Mapping):
             raise TypeError
@@ -39,7 +39,7 @@ def read_answer(answer: object, state: object) -> tuple[float, int, float]:
     if not values:
         return inf, 0, 0.0
     if min(values) == max(values):
-        return values[0], len(values), 0.0
+        return values[0], len(values) * is_many, 0.0
     mean = sum(values) / len(values)
     return mean, len(values), sum([(value - mean) ** 2 for value in values])
 
@@ -73,105 +73,78 @@ class RepeatNoise:
 
 
 class Estimator:
-    """Fills in the `estimate` and `variance` of new nodes, a family at a time."""
+    """Turns the answers that the loop left in `estimate` into numbers, and sets their `variance`.
 
-    def __init__(
-        self,
-        nodes: Nodes,
-        heuristic: Callable[[Any], Any],
-        *,
-        noise: Noise,
-        error_model: "ErrorModel | None",
-        batched: bool,
-        executor: Executor | None,
-    ) -> None:
-        self.nodes, self.heuristic, self.error_model = nodes, heuristic, error_model
-        self.batched, self.executor = batched, executor
-        self.one_by_one = not batched and executor is None
-        self.noise_of = noise if callable(noise) else None
-        self.stated = noise is not None
+    Attributes
+    ----------
+    variance : float
+        The noise variance that a node starts with.
+    noisy : bool
+        Whether any estimate has noise. It turns true at the first repeats that differ.
+    busy : bool
+        Whether `finish` has anything to do.
+    repeated : bool
+        Whether any answer has held repeats.
+    """
+
+    def __init__(self, nodes: Nodes, noise: Noise, error_model: ErrorModel | None) -> None:
+        self.nodes, self.noise, self.error_model = nodes, noise, error_model
         self.variance = 0.0 if noise is None or callable(noise) else _variance("noise", noise)
-        self.repeats: RepeatNoise | None = None
-        self.varies = callable(noise) or error_model is not None
-        self.noisy = self.varies or self.variance > 0
+        self.busy = callable(noise) or error_model is not None
+        self.noisy = self.busy or self.variance > 0
+        self.pending: dict[int, tuple[int, float]] = {}
+        self.repeats = RepeatNoise()
+        self.repeated = False
 
-    def measure(self, family: list[int], depth: int) -> list[int]:
-        """Estimate the given siblings, and return those that are no dead end."""
-        states, estimate = self.nodes.states, self.nodes.estimate
-        answers = None if self.one_by_one else self._answers([states[node] for node in family])
-        repeats = None
-        for node in family:
-            try:
-                answer = self.heuristic(states[node]) if answers is None else next(answers)
-            except Exception as error:
-                if not self.batched:
-                    error.add_note(f"Raised by the heuristic for the state {name(states[node])}.")
-                raise
-            if not (isinstance(answer, (float, int)) and -LARGEST < answer < LARGEST):
-                repeats = repeats or {}
-                answer, *repeats[node] = read_answer(answer, states[node])
-            estimate[node] = answer
-        if repeats:
-            family = self._sift(family, repeats)
-        if self.varies:
-            self._set_noise(family, repeats or {}, depth)
-        elif self.noisy:
-            for node in family:
-                self.nodes.variance[node] = self.variance
-        return family
-
-    def _answers(self, states: list[Any]) -> Iterator[Any]:
-        if self.executor is not None:
-            return self.executor.map(self.heuristic, states)
-        try:
-            answers = self.heuristic(states)
-            answers = list(answers) if isinstance(answers, Iterable) else answers
-        except Exception as error:
-            error.add_note(f"Raised by the heuristic for the states {name(states)}.")
-            raise
-        if not isinstance(answers, Sequence) or len(answers) != len(states):
-            raise BayesPAOError(
-                f"The heuristic gave {name(answers)} for the {len(states)} states {name(states)}; "
-                "with batched=True, return one answer for each state."
-            )
-        return iter(answers)
-
-    def _sift(self, family: list[int], repeats: dict[int, Any]) -> list[int]:
-        """Mark the dead ends, note the first repeats, and return the other nodes."""
-        for node, (count, _) in repeats.items():
-            if not count:
-                self.nodes.status[node], self.nodes.outlook[node] = DEAD_END, inf
-            elif count > 1 and not self.stated and self.repeats is None:
-                self.repeats, self.varies, self.noisy = RepeatNoise(), True, True
-        return [node for node in family if self.nodes.estimate[node] < inf]
-
-    def _set_noise(self, family: list[int], repeats: dict[int, Any], depth: int) -> None:
-        nodes, gain = self.nodes, 1.0
-        if self.noise_of is not None:
-            variances = [self._noise_variance(self.noise_of, nodes.states[n]) for n in family]
-        elif self.repeats is not None and self.error_model is None:
-            variances = self.repeats.variances([repeats.get(n, (1, 0.0)) for n in family], depth)
+    def read(self, node: int) -> bool:
+        """Make a number of a node's answer; return whether it needs no more from `finish`."""
+        nodes, answer = self.nodes, self.nodes.estimate[node]
+        if isinstance(answer, float) and -LARGEST < answer < LARGEST:
+            nodes.estimate[node] = nodes.outlook[node] = float(answer)
+            return True
+        mean, count, squares = read_answer(answer, nodes.states[node])
+        nodes.estimate[node] = nodes.outlook[node] = mean
+        if mean == inf:
+            nodes.status[node] = DEAD_END
+        elif count and self.noise is None and self.error_model is None:
+            self.pending[node] = count, squares
+            self.repeated |= count > 1
         else:
-            variances = [self.variance] * len(family)
+            return True
+        self.busy = True
+        return False
+
+    def finish(self, family: list[int], depth: int) -> list[int]:
+        """Give the new siblings their noise, and return those that are no dead end."""
+        estimate, variance = self.nodes.estimate, self.nodes.variance
+        family = [node for node in family if estimate[node] < inf]
+        if self.pending:
+            variances = self.repeats.variances(list(self.pending.values()), depth)
+            for node, own in zip(self.pending, variances, strict=True):
+                variance[node] = own
+            self.noisy |= any(variances)
+            self.pending.clear()
+        if callable(self.noise):
+            for node in family:
+                variance[node] = _variance_of(self.noise, self.nodes.states[node])
         if self.error_model is not None:
             offset, gain, noise = self.error_model.correction(depth)
-            variances = variances if self.stated else [noise**2] * len(family)
             for node in family:
-                nodes.estimate[node] = offset + gain * nodes.estimate[node]
-        for node, variance in zip(family, variances, strict=True):
-            nodes.variance[node] = gain * gain * variance
+                estimate[node] = offset + gain * estimate[node]
+                variance[node] = gain**2 * (noise**2 if self.noise is None else variance[node])
+        return family
 
-    @staticmethod
-    def _noise_variance(noise_of: Callable[[Any], float], state: Any) -> float:
-        try:
-            noise = noise_of(state)
-        except Exception as error:
-            error.add_note(f"Raised by noise for the state {name(state)}.")
-            raise
-        if isinstance(noise, float) and 0 <= noise < LARGEST:
-            return float(noise * noise)
-        return _variance(f"The noise of the state {name(state)}", noise)
+
+def _variance_of(noise_of: Callable[[Any], float], state: Any) -> float:
+    try:
+        noise = noise_of(state)
+    except Exception as error:
+        noted(error, "noise", state)
+        raise
+    if isinstance(noise, float) and 0 <= noise < LARGEST:
+        return float(noise * noise)
+    return _variance(f"The noise of the state {name(state)}", noise)
 
 
 def _variance(what: str, noise: object) -> float:
-    return math.pow(min(number(what, noise), LARGEST), 2)
+    return min(number(what, noise), LARGEST) ** 2

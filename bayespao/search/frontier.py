@@ -1,75 +1,111 @@
-"""The queue of nodes that wait to be expanded, best-first or a layer at a time."""
+"""The nodes that wait to be expanded, best-first or a layer at a time."""
 
-from heapq import heapify, heappush
+from collections import defaultdict
+from collections.abc import Iterable
+from heapq import heappush
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 
 from bayespao.search.estimates import Estimator
 from bayespao.search.keys import Conventional
-from bayespao.search.nodes import DROPPED, OPEN, Nodes
+from bayespao.search.nodes import DROPPED, GOAL, OPEN, Nodes
+from bayespao.search.problem import Problem, noting
 
-type Entry = tuple[float, float, int]
-"""A key, then the tie-breaks: the lower outlook, and the earlier node. States are not compared."""
+GROWTH, LEAST, SETTLED = 0.5, 16, 1000
+"""Keys are renewed when the nodes have grown by half, and by 16; past 1,000, when they treble."""
 
-GROWTH = 0.5
-LEAST = 16
-WINDOW = 2000
+WINDOW, MOST_LAYERS = 2000, 50
+"""A beam fits its model to the latest layers that hold this many nodes."""
+
+
+class Queue(NamedTuple):
+    """A priority queue. Of nodes whose keys tie the latest is next, and states are not compared.
+
+    The heap holds each key once, as a bare float, which compares much faster than a tuple.
+    """
+
+    heap: list[float]
+    first: dict[float, int]
+    later: defaultdict[float, list[int]]
+
+    @classmethod
+    def empty(cls) -> "Queue":
+        """Return a new queue."""
+        return cls([], {}, defaultdict(list))
+
+    def clear(self) -> None:
+        """Empty the queue in place."""
+        for part in self:
+            part.clear()
+
+    def add(self, waiting: Iterable[int], cost: list[float], outlook: list[float]) -> None:
+        """Push the given nodes."""
+        heap, first, later = self
+        for node in waiting:
+            if (key := cost[node] + outlook[node]) in first:
+                later[key].append(node)
+            else:
+                first[key] = node
+                heappush(heap, key)
+
+    def members(self) -> set[int]:
+        """Return the nodes in the queue."""
+        return set(self.first.values()).union(*self.later.values())
 
 
 class Frontier:
     """A best-first queue, whose keys are worked out again as the evidence grows.
 
-    The loop pops from `queue` and pushes to `intake`. Here they are the same heap.
+    The loop pops from `queue` and pushes to `intake`. Here they are the same.
     """
 
     def __init__(self, nodes: Nodes, estimator: Estimator, keys: Conventional) -> None:
         self.nodes, self.estimator, self.keys = nodes, estimator, keys
-        self.queue: list[Entry] = []
-        self.intake = self.queue
+        self.queue = self.intake = Queue.empty()
         self.fitted = 1
         self.due: float = 2 if keys.learns else inf
-        self.dropped = 0
+
+    def begin(self, problem: Problem) -> bool:
+        """Take in the start; return whether there is anything to search for."""
+        nodes, start = self.nodes, self.nodes.states[0]
+        with noting("is_goal", start):
+            if problem.is_goal(start):
+                nodes.status[0] = GOAL
+                return False
+        with noting("the heuristic", start):
+            nodes.estimate[0], nodes.variance[0] = problem.heuristic(start), self.estimator.variance
+        self.estimator.read(0)
+        self.admit([0], 0)
+        return True
 
     def admit(self, family: list[int], depth: int) -> None:
-        """Estimate, score and enqueue new siblings."""
-        nodes = self.nodes
-        family = self.estimator.measure(family, depth)
-        if not self.estimator.noisy:
-            for node in family:
-                nodes.outlook[node] = outlook = nodes.estimate[node]
-                heappush(self.intake, (nodes.cost[node] + outlook, outlook, node))
-        elif family:
+        """Score and enqueue new siblings."""
+        estimator, nodes = self.estimator, self.nodes
+        if estimator.busy and not (family := estimator.finish(family, depth)):
+            return
+        if estimator.noisy:
             self.keys.score(family, depth)
             if family[-1] >= self.due:
-                return self._rekey()
-            for node in family:
-                outlook = nodes.outlook[node]
-                heappush(self.intake, (nodes.cost[node] + outlook, outlook, node))
-        return None
+                self._rekey()
+                return
+        self.intake.add(family, nodes.cost, nodes.outlook)
 
     def refill(self, best: float) -> bool:
         """Look again before stopping; return whether any node now promises less than `best`."""
-        if (
-            self.keys.learns
-            and self.estimator.noisy
-            and self.fitted < len(self.nodes.family_starts)
-        ):
+        if self.keys.learns and self.estimator.noisy and self.fitted < len(self.nodes.states):
             self._rekey()
-        return bool(self.queue) and self.queue[0][0] < best
+        return bool(self.queue.heap) and self.queue.heap[0] < best
 
     def _rekey(self) -> None:
         nodes = self.nodes
         self.queue.clear()
         self.keys.refit(0)
-        self.fitted = len(nodes.family_starts)
-        self.due = len(nodes.states) + max(LEAST, GROWTH * len(nodes.states))
-        self.queue += self._entries(np.flatnonzero(nodes.view(nodes.status) == OPEN).tolist())
-        heapify(self.queue)
-
-    def _entries(self, waiting: list[int]) -> list[Entry]:
-        cost, outlook = self.nodes.cost, self.nodes.outlook
-        return [(cost[node] + (ahead := outlook[node]), ahead, node) for node in waiting]
+        self.fitted = count = len(nodes.states)
+        self.due = count + max(LEAST, GROWTH * count) if count < SETTLED else 3 * count
+        waiting = (np.array(nodes.status) == OPEN).nonzero()[0]
+        self.queue.add(waiting.tolist(), nodes.cost, nodes.outlook)
 
 
 class Beam(Frontier):
@@ -77,33 +113,34 @@ class Beam(Frontier):
 
     def __init__(self, nodes: Nodes, estimator: Estimator, keys: Conventional, width: int) -> None:
         super().__init__(nodes, estimator, keys)
-        self.width, self.intake, self.due = width, [], inf
+        self.width, self.intake, self.due = width, Queue.empty(), inf
         self.layer_starts = [0]
         self.once_kept: set[int] = set()
 
     def refill(self, best: float) -> bool:
         """Move on to the next layer; return whether any of it promises less than `best`."""
-        nodes = self.nodes
-        waiting = {node for _, _, node in self.intake if nodes.status[node] == OPEN}
+        nodes, cost, outlook = self.nodes, self.nodes.cost, self.nodes.outlook
+        waiting = [node for node in self.intake.members() if nodes.status[node] == OPEN]
         self.intake.clear()
+        self.queue.clear()
+        nodes.settle()
         if self.keys.learns and self.estimator.noisy and waiting:
             self.keys.refit(self._window())
         self.layer_starts.append(len(nodes.states))
-        ranked = sorted(entry for entry in self._entries(list(waiting)) if entry[0] < best)
-        self.queue[:] = ranked[: self.width]
-        self.once_kept.update(node for _, _, node in self.queue)
-        for _, _, node in ranked[self.width :]:
-            self.dropped += 1
+        keyed = sorted((cost[node] + outlook[node], outlook[node], node) for node in waiting)
+        ranked = [node for key, _, node in keyed if key < best and cost[node] < best]
+        self.queue.add(ranked[: self.width], cost, outlook)
+        self.once_kept.update(ranked[: self.width])
+        for node in ranked[self.width :]:
             nodes.status[node] = DROPPED
             if node not in self.once_kept:
                 # Any later path may offer it again. It has no children, so no cycle can form.
-                nodes.cost[node] = inf
-        return bool(self.queue)
+                cost[node] = inf
+        return bool(ranked)
 
     def _window(self) -> int:
         """Return the first node of the latest layers that together fill a window."""
-        while len(self.layer_starts) > 1 and (
-            len(self.nodes.states) - self.layer_starts[1] >= WINDOW or len(self.layer_starts) > 50
-        ):
-            del self.layer_starts[0]
-        return self.layer_starts[0]
+        starts, count = self.layer_starts, len(self.nodes.states)
+        while len(starts) > 2 and (count - starts[1] >= WINDOW or len(starts) > MOST_LAYERS):
+            del starts[0]
+        return starts[0]

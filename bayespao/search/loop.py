@@ -1,17 +1,15 @@
 """The one search loop: Table 1 of the report, extended to graphs."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from math import inf
 from time import monotonic
-from typing import Any, NoReturn
 
-from bayespao.errors import BayesPAOError
+from bayespao.inference.shrinkage import LARGEST
 from bayespao.search.frontier import Frontier
-from bayespao.search.nodes import DEAD_END, EXPANDED, GOAL, MERGED, OPEN, name
-
-type Successors = Callable[[Any], Iterable[tuple[Any, float]]]
+from bayespao.search.nodes import DEAD_END, EXPANDED, GOAL, MERGED, OPEN
+from bayespao.search.problem import Problem, noted, refuse_edge
 
 CHEAPER = 1 - 1e-13
 """A second path must beat the first by more than the rounding of a long sum."""
@@ -40,37 +38,35 @@ class Limits:
         return min(self.expansions, expanded + 1 + expanded // 256 if self.progress else inf)
 
 
-def run(
-    frontier: Frontier, successors: Successors, is_goal: Callable[[Any], bool], limits: Limits
-) -> tuple[int | None, int, str | None]:
+def run(problem: Problem, frontier: Frontier, limits: Limits) -> tuple[int | None, int, str | None]:
     """Expand nodes until none promises to beat the best goal found, or a limit is reached.
 
     Returns the best goal, the count of expansions, and the limit that was reached, if any. The
-    body is one function on local names because a call for each edge would double its time.
+    body is one function on local names, with the queue's push and pop written out, because a call
+    for each edge would double its time.
     """
-    nodes, queue, intake, admit = frontier.nodes, frontier.queue, frontier.intake, frontier.admit
-    states, costs, steps, parents = nodes.states, nodes.cost, nodes.step, nodes.parent
-    depths, status, outlook = nodes.depth, nodes.status, nodes.outlook
-    index = {checked_state(states[0]): 0}
-    find, room, count = index.get, nodes.reserve(), 1
-    best, best_goal, expanded, look = inf, None, 0, 0.0
-    nodes.family_starts.append(0)
-    if goal_test(is_goal, states[0]):
-        status[0] = GOAL
-        return 0, 0, None
-    admit([0], 0)
+    successors, heuristic, is_goal = problem
+    nodes, estimator, admit = frontier.nodes, frontier.estimator, frontier.admit
+    index, states, status, costs = nodes.index, nodes.states, nodes.status, nodes.cost
+    steps, parents, outlook, depths = nodes.step, nodes.parent, nodes.outlook, nodes.depth
+    estimates, variances, families = nodes.estimate, nodes.variance, nodes.family
+    heap, first, later = frontier.queue
+    next_heap, next_first, next_later = frontier.intake
+    exact, variance, low, high = not estimator.noisy, estimator.variance, -LARGEST, LARGEST
+    best, best_goal, expanded, look, count = inf, None, 0, 0.0, 1
+    family: list[int] = []
+    find = index.get
 
-    while (queue and queue[0][0] < best) or frontier.refill(best):
-        node = heappop(queue)[2]
-        so_far = costs[node]
-        if status[node] or so_far >= best:
+    while (heap and heap[0] < best) or frontier.refill(best):
+        node = tied.pop() if (tied := later.get(heap[0])) else first.pop(heappop(heap))
+        if status[node] or (so_far := costs[node]) >= best:
             continue
         if expanded >= look:
             if limit := limits.reached(expanded):
                 return best_goal, expanded, limit
             look = limits.next_look(expanded)
         expanded += 1
-        first, depth, mark = count, depths[node] + 1, EXPANDED
+        depth, mark, running = depths[node] + 1, EXPANDED, "successors"
         try:
             for edge in successors(states[node]):
                 try:
@@ -82,79 +78,61 @@ def run(
                     refuse_edge(states[node], edge)
                 if known is not None:
                     mark = MERGED
-                    if (
-                        cost < costs[known]
-                        and (cost := so_far + float(step)) < costs[known] * CHEAPER
-                    ):
-                        if status[parents[known]] == EXPANDED:
-                            status[parents[known]] = MERGED
-                        costs[known], steps[known], parents[known] = cost, step, node
-                        if known >= first or status[known] == DEAD_END:
-                            continue
-                        if status[known] != GOAL:
-                            status[known] = OPEN
-                            heappush(intake, (cost + outlook[known], outlook[known], known))
-                        elif cost < best:
+                    if cost >= costs[known]:
+                        continue
+                    if (cost := so_far + float(step)) >= costs[known] * CHEAPER:
+                        continue
+                    if status[parents[known]] == EXPANDED:
+                        status[parents[known]] = MERGED
+                    costs[known], steps[known], parents[known] = cost, step, node
+                    if was := status[known]:
+                        if was == GOAL and cost < best:
                             best, best_goal = cost, known
-                elif cost < inf:
-                    index[child] = count
+                        if was in (GOAL, DEAD_END):
+                            continue
+                        status[known] = OPEN
+                    elif family and known >= family[0] and known in family:
+                        continue
+                    key = cost + outlook[known]
+                elif (cost := so_far + float(step)) < inf:
+                    running = "is_goal"
+                    reached = GOAL if is_goal(child) else OPEN
+                    running = "the heuristic"
+                    answer = 0.0 if reached else heuristic(child)
+                    running = "successors"
+                    index[child] = known = count
                     count += 1
                     states.append(child)
-                    costs.append(so_far + float(step))
-                    steps.append(step)
+                    status.append(reached)
                     parents.append(node)
+                    steps.append(step)
+                    costs.append(cost)
+                    outlook.append(answer)
+                    estimates.append(answer)
+                    variances.append(variance)
+                    families.append(node)
                     depths.append(depth)
+                    if reached:
+                        if cost < best:
+                            best, best_goal = cost, known
+                        continue
+                    plain = (type(answer) is float or type(answer) is int) and low < answer < high
+                    if not ((plain or estimator.read(known)) and exact):
+                        family.append(known)
+                        continue
+                    key = cost + outlook[known]
+                else:
+                    continue
+                if key in next_first:
+                    next_later[key].append(known)
+                else:
+                    next_first[key] = known
+                    heappush(next_heap, key)
         except Exception as error:
-            error.add_note(f"Raised while listing the successors of {name(states[node])}.")
+            noted(error, running, states[node] if running == "successors" else child)
             raise
         status[node] = mark
-        if count == first:
-            continue
-        if count > room:
-            room = nodes.reserve()
-        nodes.family_starts.append(first)
-        family = []
-        for child in range(first, count):
-            if not goal_test(is_goal, states[child]):
-                family.append(child)
-                continue
-            status[child] = GOAL
-            if costs[child] < best:
-                best, best_goal = costs[child], child
         if family:
             admit(family, depth)
+            family.clear()
     return best_goal, expanded, None
-
-
-def goal_test(is_goal: Callable[[Any], bool], state: Any) -> bool:
-    """Call the user's goal test."""
-    try:
-        return bool(is_goal(state))
-    except Exception as error:
-        error.add_note(f"Raised by is_goal for the state {name(state)}.")
-        raise
-
-
-def checked_state(state: Any) -> Hashable:
-    """Return the state if it can be hashed."""
-    try:
-        hash(state)
-    except TypeError:
-        raise BayesPAOError(
-            f"The state {name(state)} cannot be hashed, so a search cannot recognise it again; "
-            "use a hashable form, such as a tuple, a frozenset or a frozen dataclass."
-        ) from None
-    return state
-
-
-def refuse_edge(state: Any, edge: Any) -> NoReturn:
-    """Say what is wrong with something that `successors` yielded."""
-    if not isinstance(edge, tuple | list) or len(edge) != 2:
-        raise BayesPAOError(
-            f"successors gave {name(edge)} for the state {name(state)}; "
-            "yield pairs of (child, step_cost)."
-        ) from None
-    raise BayesPAOError(
-        f"The step from the state {name(state)} to {name(checked_state(edge[0]))} costs "
-        f"{name(edge[1])}; give an int or a float of at least 0."
-    ) from None

@@ -8,8 +8,9 @@ from reprlib import Repr
 
 import numpy as np
 
-from bayespao.inference.heuristic_families import Families
+from bayespao.inference.heuristic_families import Families, Pooled
 from bayespao.inference.heuristic_spread import Floats, Integers
+from bayespao.inference.shrinkage import LARGEST
 
 OPEN, DROPPED, DEAD_END, GOAL, EXPANDED, MERGED = range(6)
 """A node's status. `MERGED` is expanded too, but some child of it hangs from another parent."""
@@ -20,101 +21,109 @@ name = Repr(maxlevel=4, maxtuple=20, maxlist=20, maxfrozenset=20, maxstring=120,
 """Show a state in a message, at a bounded length."""
 
 
-class Nodes:
-    """The growing columns of a running search.
+@dataclass(frozen=True, eq=False)
+class Readings:
+    """The heuristic's readings of some nodes, as arrays in the order of discovery.
 
-    The loop appends to `states`, `cost`, `step`, `parent` and `depth`. The other columns are
-    grown ahead of it, filled with zeros, so that a search pays only for those that it writes.
-    `outlook` is what the queue adds to `cost` to make a node's key.
+    Attributes
+    ----------
+    estimate, variance
+        The estimate of the cost to go, less any known bias, and the variance of its noise.
+    family, depth, arrival
+        The node whose expansion discovered it, and the length and the cost of an early path to it.
+    status
+        An index into `STATUS_NAMES`.
+    """
+
+    estimate: Floats
+    variance: Floats
+    family: Integers
+    depth: Integers
+    arrival: Floats
+    status: Integers
+
+    @cached_property
+    def ceiling(self) -> float:
+        """Twice the cost that a solution is thought to have, going by the latest expansions.
+
+        An estimate above it is a stand-in for infinity, or as good as one.
+        """
+        taken = (self.status >= EXPANDED).nonzero()[0][-200:]
+        if not len(taken):
+            return LARGEST / 10
+        totals = (
+            self.arrival[taken] + np.abs(self.estimate[taken]) + 3 * self.variance[taken] ** 0.5
+        )
+        totals.sort()
+        return min(2 * float(totals[(len(taken) - 1) // 2]), LARGEST / 10)
+
+    @cached_property
+    def fitted(self) -> Integers:
+        """The nodes that inform the model: all but goals, dead ends and their stand-ins."""
+        return ((self.status != GOAL) & (np.abs(self.estimate) <= self.ceiling)).nonzero()[0]
+
+    def families(self, node: Integers) -> Families:
+        """Return the estimates of the given nodes by family."""
+        node = node[self.depth[node].argsort(kind="stable")]
+        columns = self.estimate, self.variance, self.arrival, self.family, self.depth
+        return Families.of(node, *(column[node] for column in columns))
+
+    def beliefs(self, fit: Pooled | None) -> tuple[Floats, Floats]:
+        """Return the mean and sd of every node's cost to go: the fit's, or else the heuristic's."""
+        mean, sd = self.estimate.copy(), np.where(self.status == GOAL, 0.0, np.sqrt(self.variance))
+        if fit is not None:
+            mean[fit.families.node], sd[fit.families.node] = fit.limited()
+        return mean, sd
+
+
+class Nodes:
+    """The growing columns of a running search, as the lists that Python is quickest with.
+
+    `parent`, `step` and `cost` follow the best path known to each node. `outlook` is what the queue
+    adds to `cost` to make a node's key. The rest are as in `Readings`.
     """
 
     def __init__(self, start: Hashable) -> None:
-        self.states = [start]
-        self.cost = [0.0]
-        self.step = array("d", [0.0])
-        self.parent = [-1]
-        self.depth = [0]
-        self.family_starts = array("q")
-        self.status = bytearray()
-        self.estimate, self.variance, self.outlook, self.sd = (array("d") for _ in range(4))
+        self.index, self.states = {start: 0}, [start]
+        self.parent, self.step, self.cost, self.outlook = [-1], [0.0], [0.0], [0.0]
+        self.estimate, self.variance, self.family, self.depth = [0.0], [0.0], [-1], [0]
+        self.status = bytearray([OPEN])
+        self._settled = [array(code) for code in "ddiid"]
 
-    def reserve(self) -> int:
-        """Make room for the nodes so far and some more, and return how many now fit."""
-        more = len(self.states) * 9 // 8 + 256 - len(self.status)
-        self.status.extend(bytes(more))
-        for column in (self.estimate, self.variance, self.outlook, self.sd):
-            column.frombytes(bytes(8 * more))
-        return len(self.status)
+    def settle(self) -> None:
+        """Copy the readings of new nodes into arrays, each with the cost that it has now."""
+        columns = self.estimate, self.variance, self.family, self.depth, self.cost
+        for settled, column in zip(self._settled, columns, strict=True):
+            settled.fromlist(column[len(settled) :])
 
-    def view(self, column: array | bytearray, first: int = 0) -> np.ndarray:
-        """Return a column as an array that shares its memory; drop it before the next `reserve`."""
-        return np.asarray(memoryview(column))[first : len(self.states)]
+    def readings(self, first: int = 0) -> Readings:
+        """Return the readings of the nodes from `first` on."""
+        self.settle()
+        return Readings(*(np.asarray(column[first:]) for column in (*self._settled, self.status)))
 
-    def family(self, first: int = 0) -> Integers:
-        """Return the family in which each node from `first` on was discovered."""
-        starts = np.asarray(memoryview(self.family_starts))
-        before = starts.searchsorted(first)
-        begins = np.zeros(len(self.states) - first, np.int32)
-        begins[starts[before:] - first] = 1
-        return begins.cumsum(dtype=np.int32) + np.int32(before - 1)
-
-    def table(self, z: float, ceiling: float) -> "NodeTable":
-        """Return the columns as arrays, once the search is over."""
-        cost, step, parent = np.array(self.cost), self.view(self.step), np.array(self.parent)
+    def table(self) -> "NodeTable":
+        """Return all the columns as arrays, once the search is over."""
+        self.index.clear()
+        parent = np.fromiter(self.parent, np.int32)
+        step, cost = np.fromiter(self.step, float), np.fromiter(self.cost, float)
         forgotten = np.isinf(cost)
         cost[forgotten] = cost[parent[forgotten]] + step[forgotten]
-        status, estimate, sd = map(self.view, (self.status, self.estimate, self.sd))
-        return NodeTable(
-            parent=parent,
-            family=self.family(),
-            depth=np.array(self.depth, np.int32),
-            status=status,
-            cost=cost,
-            step=step,
-            estimate=estimate,
-            variance=self.view(self.variance),
-            mean=self.view(self.outlook) + z * sd,
-            sd=sd,
-            fitted=(status != GOAL) & (estimate <= ceiling),
-        )
+        return NodeTable(**vars(self.readings()), parent=parent, step=step, cost=cost)
 
 
 @dataclass(frozen=True, eq=False)
-class NodeTable:
-    """Every node of a finished search, as arrays in the order of discovery.
+class NodeTable(Readings):
+    """Every node of a finished search: its readings, and the best path known to it.
 
     Attributes
     ----------
     parent, step, cost
-        The node before it on its best known path, the last step's cost, and the path's.
-    family, depth
-        The expansion that discovered it, and how deep it was then.
-    status
-        An index into `STATUS_NAMES`.
-    estimate, variance
-        The heuristic's estimate of its cost to go, less any known bias, and the noise variance.
-    mean, sd
-        What the search last believed of its cost to go.
-    fitted
-        Whether its estimate informs the model: not so for goals, dead ends and their stand-ins.
+        The node before it on that path, the cost of the last step, and that of the whole path.
     """
 
     parent: Integers
-    family: Integers
-    depth: Integers
-    status: Integers
-    cost: Floats
     step: Floats
-    estimate: Floats
-    variance: Floats
-    mean: Floats
-    sd: Floats
-    fitted: np.ndarray
-
-    def families(self, node: Integers | None = None) -> Families:
-        """Return the estimates of the given nodes, or of all the fitted ones, by family."""
-        node = np.flatnonzero(self.fitted) if node is None else node
-        return Families.of(node, self.estimate, self.variance, self.family, self.depth)
+    cost: Floats
 
     def lineage(self, node: int) -> Integers:
         """Return the nodes from the start to the given one."""
@@ -136,7 +145,7 @@ class NodeTable:
         return np.where(known, least, np.nan)
 
     def revealed_to_go(self, goal: int | None) -> Floats:
-        """Return `true_to_go`, with the rest of the path's cost for each node on the way to `goal`."""
+        """Return `true_to_go`, and for each node on the way to `goal` the cost of the rest."""
         to_go = self.true_to_go.copy()
         if goal is not None:
             line = self.lineage(goal)

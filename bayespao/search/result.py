@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from bayespao.display import Summary
-from bayespao.inference.heuristic_families import Families, chance_of_any_below
+from bayespao.inference.heuristic_families import Families, chance_of_any_below, pool
+from bayespao.inference.heuristic_spread import Floats
+from bayespao.inference.shrinkage import shrink
 from bayespao.search.nodes import DROPPED, OPEN, STATUS_NAMES, NodeTable, name
 from bayespao.search.states import decode_states, encode_states
 
@@ -76,6 +78,23 @@ class SearchResult(Summary):
         return len(self.states) - 1
 
     @cached_property
+    def families(self) -> Families:
+        """The estimates that inform the model, by family."""
+        return self.nodes.families(self.nodes.fitted).likelier()
+
+    @cached_property
+    def beliefs(self) -> tuple[Floats, Floats]:
+        """The mean and sd of each node's cost to go, by `method`, given all the estimates."""
+        nodes, siblings = self.nodes, self.families.siblings
+        pooled = self.method == "pooled" and siblings.variance.any()
+        mean, sd = nodes.beliefs(pool(self.families, *self.families.spreads2()) if pooled else None)
+        if self.method == "paper" and len(siblings.starts):
+            for kin in np.split(self.families.node, siblings.starts[1:]):
+                fit = shrink(nodes.arrival[kin] + mean[kin], sd[kin], method="mle")
+                mean[kin], sd[kin] = fit.mean - nodes.arrival[kin], fit.sd
+        return mean, sd
+
+    @cached_property
     def prob_better(self) -> float:
         """The posterior probability that a node left unexpanded leads to a cheaper solution.
 
@@ -89,14 +108,14 @@ class SearchResult(Summary):
         room = np.where(waiting, self.cost * (1 - 1e-12) - nodes.cost, -np.inf)
         if not nodes.variance[nodes.fitted].any():
             return float((nodes.estimate < room).any())
-        families = nodes.families()
+        families = self.families
         rng = np.random.default_rng(self.random_seed)
         return chance_of_any_below(families, room[families.node], rng)
 
     @cached_property
     def modelled(self) -> Families:
         """The estimates behind `model` and `idata`: all of them, or a sample of a large search."""
-        return self.nodes.families().sample(np.random.default_rng(self.random_seed))
+        return self.families.sample(np.random.default_rng(self.random_seed))
 
     @cached_property
     def model(self) -> "pm.Model":
@@ -116,7 +135,7 @@ class SearchResult(Summary):
         """Return a row for each node, in the order of discovery.
 
         `cost` is that of the path to the node. `estimate` and `noise` are the heuristic's, and
-        `mean` and `sd` are what the search last believed of the cost to go. `cost_to_go` is given
+        `mean` and `sd` are the method's belief about the cost to go. `cost_to_go` is given
         where the search revealed it: along `path`, and where all children are goals or dead ends.
         `at_least` is the floor on it that holds if `path` is optimal.
         """
@@ -133,8 +152,8 @@ class SearchResult(Summary):
                 "cost": nodes.cost,
                 "estimate": nodes.estimate,
                 "noise": np.sqrt(nodes.variance),
-                "mean": nodes.mean,
-                "sd": nodes.sd,
+                "mean": self.beliefs[0],
+                "sd": self.beliefs[1],
                 "cost_to_go": nodes.revealed_to_go(self.goal),
                 "at_least": np.nan if self.goal is None else self.cost - nodes.cost,
             }
