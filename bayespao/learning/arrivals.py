@@ -117,6 +117,7 @@ class Arrivals:
         self._untallied.clear()
 
     def _learn(self, *, patient: bool = False) -> None:
+        """Pass on the closed items at the front, and unless `patient` those that hold up others."""
         queue = self._queue
         with Uninterrupted():
             self._tally()

@@ -9,7 +9,7 @@ strategy by more than the certificate allows. The manual's page on live experime
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from bayespao.logs.counts import NOT_RUN
 from bayespao.strategy.mixture import Mixture
 from bayespao.strategy.optimize import optimize
 from bayespao.strategy.strategy import Strategy
+from bayespao.structure.structure import Structure
 
 PLAIN_BLOCK, AUDIT_BLOCK = 32, 4  # items between looks
 MAX_PAIRED = 20  # audits follow every pair of experiments where there are at most this many
@@ -97,7 +98,7 @@ class Watch:
     ) -> None:
         self._certificate, self._level, self._audit = certificate, level, audit
         self._estimate, self._seed = estimate, random_seed
-        self._structure = certificate.strategy.structure
+        self._structure = cast(Structure, certificate.strategy.structure)
         self._plain_lesson = Lesson(certificate.strategy)
         self._audit_lesson = Lesson(certificate.strategy, run_everything)
         names = self._structure.experiments

@@ -57,6 +57,8 @@ class Learner(Summary):
     patience
         Items are learned from in the order that they arrived. When this many finished ones wait
         behind an unfinished one, it is learned from as it stands.
+    random_seed
+        With one seed, the same items in the same order give the same results.
 
     Examples
     --------

@@ -107,13 +107,12 @@ class Stages:
     def plan(self, n_items: int, spent: float) -> Plan:
         """Return the best strategy so far, with what is known of it."""
         course = self._course
-        thrifty = isinstance(course, Thrifty)
         plan = make_plan(
             self._explained(course.assess()),
             course.counts() if isinstance(course, Thrifty) else self.tally.counts(),
             self.goal,
             spent=spent,
-            method="thrifty" if thrifty else "adaptive",
+            method="adaptive" if self.settings.certify else "thrifty",
             history=[(self._start_of_course + n, bound) for n, bound in course.history()],
             random_seed=self.settings.random_seed,
         )
@@ -156,8 +155,9 @@ class Stages:
         )
 
     def _estimate(self) -> Mixture:
-        counts, seed = self.tally.counts(), self.settings.random_seed
-        return self.goal.population(self.structure, counts, random_seed=seed).mixture
+        """Allow for dependence whatever the goal assumes: a wrong assumption can then be found."""
+        options = {"independent": False, "random_seed": self.settings.random_seed}
+        return self.goal.population(self.structure, self.tally.counts(), **options).mixture
 
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` rebuilds this."""

@@ -27,6 +27,7 @@ from bayespao.structure.structure import Structure
 
 MEMORY = 20_000  # items remembered; what is rarely run grows uncertain again, and is tried again
 GROWTH = 0.1  # a draw is used for this share of the items remembered
+LEAST_EFFORT = 0.01  # on a large structure, the optimiser works harder for a longer-lived draw
 SHARPNESS = 2.0  # each item counts this many times in a draw, which then strays less
 
 # In units of one item's cost: probes may lose PROBING √n over n items, and wait for LEAST_PROBE.
@@ -49,7 +50,7 @@ class Thrifty:
         self._fresh: list[NDArray[np.int8]] = []
         self._seen = self._due = 0
         self._probed = 0.0
-        self._contexts = _Contexts()
+        self._contexts = _Contexts(self._structure)
         self._lesson = self._draw()
 
     def lesson(self) -> Lesson:
@@ -65,7 +66,11 @@ class Thrifty:
         fresh = np.array(self._fresh)
         self._rows, self._fresh = np.concatenate([self._rows, fresh])[-MEMORY:], []
         if self._contexts.changed(self._lesson.strategy, fresh):
-            self._rows, self._due, self._contexts = fresh[-BLOCK // 8 :], 0, _Contexts()
+            self._rows, self._due, self._contexts = (
+                fresh[-BLOCK // 8 :],
+                0,
+                _Contexts(self._structure),
+            )
         if self._seen >= self._due:
             self._lesson = self._draw()
 
@@ -91,11 +96,14 @@ class Thrifty:
     def _draw(self) -> Lesson:
         rng = np.random.default_rng([self._seed, self._seen])
         population = self._goal.population(self._structure, self.counts(), random_seed=rng)
-        strategy = optimize(self._structure, posterior_draw(population, rng))
         items = 1 + int(GROWTH * len(self._rows))
+        effort = max(items / (GROWTH * MEMORY), LEAST_EFFORT)
+        strategy = optimize(self._structure, posterior_draw(population, rng), effort=effort)
         credit = PROBING * math.sqrt(self._seen) - self._probed
         if credit >= LEAST_PROBE and not self._goal.independent:
-            probe = optimize(self._structure, wild_draw(population.counts, rng))
+            probe = optimize(
+                self._structure, wild_draw(population.counts, rng), effort=LEAST_EFFORT
+            )
             usual, probing = (x.expected_cost(population.mixture) for x in (strategy, probe))
             loss = probing / usual - 1 if usual else 0.0
             if 0 < loss <= credit:
@@ -153,18 +161,20 @@ class _Contexts:
     takes over from another.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, structure: Structure) -> None:
+        self._index = structure.index
         self.slots: dict[tuple[int, ...], int] = {}
         self.test = ChangeTest(MAX_CONTEXTS, FALSE_ALARM)
 
     def changed(self, strategy: Strategy, rows: NDArray[np.int8]) -> bool:
+        """Take in rows that `strategy` ran, and say whether some rate has changed."""
         if len(self.slots) > 2 * MAX_CONTEXTS:
             self.slots, self.test = {}, ChangeTest(MAX_CONTEXTS, FALSE_ALARM)
-        block, index = np.zeros((2, MAX_CONTEXTS), np.int64), strategy.structure.index
+        block = np.zeros((2, MAX_CONTEXTS), np.int64)
         for row, items in Counter(map(bytes, rows)).items():
             walk, path = strategy.walk(), list[int]()
             while walk.next is not None and len(path) < MAX_DEPTH:
-                experiment = index[walk.next]
+                experiment = self._index[walk.next]
                 if (outcome := row[experiment]) not in (FAIL, PASS):
                     break
                 slot = self.slots.setdefault((experiment, *sorted(path)), len(self.slots))

@@ -31,7 +31,7 @@ HOLD = bp.Structure(
 
 LINK = re.compile(r"https://(\S+)")
 SPAM = "win a free cruise today just send us your details"
-CHAT = "the a we it was garden train recipe match film late again really good new thanks".split()
+CHAT = "the a we it was garden train recipe match film late again really good new thanks"
 
 
 # These stand in for a reputation service, a classifier and a search of known spam.
@@ -65,7 +65,7 @@ BEFORE, AFTER = (0.33, 0.03, 0.1, 0.42, 0.1, 0.02), (0.3, 0.03, 0.05, 0.02, 0.05
 def posts(shares: tuple[float, ...], n: int, rng: random.Random) -> Iterator[str]:
     """Yield simulated posts. Their kind makes the checks' outcomes depend on one another."""
     for kind in rng.choices(KINDS, shares, k=n):
-        chat = " ".join(rng.choices(CHAT, k=rng.randint(3, 12)))
+        chat = " ".join(rng.choices(CHAT.split(), k=rng.randint(3, 12)))
         text, capitals, link = {
             "chat": (chat, 0.03, 0.1),
             "no words": ("+1 :)", 0, 0),
