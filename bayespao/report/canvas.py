@@ -15,6 +15,8 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from bayespao.errors import BayesPAOError
+
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 """Options for any text that holds a user's words, so that ``$x$`` is not read as mathematics."""
 
@@ -28,6 +30,8 @@ def new_figure(figure: Figure | None, width: float, height: float) -> Figure:
         import matplotlib.pyplot as plt
 
         figure = plt.figure()
+    elif not isinstance(figure, Figure):
+        raise BayesPAOError(f"figure is {figure!r:.80}; give a whole matplotlib Figure, or None.")
     scale = mpl.rcParams["font.size"] / 10
     figure.clear()
     figure.set_size_inches(width * scale, height * scale)

@@ -75,7 +75,10 @@ def plot_strategy(
     if hasattr(strategy, "population"):
         strategy, p = strategy.strategy, strategy.population.mixture if p is None else p
     if not isinstance(strategy, Strategy):
-        raise BayesPAOError(f"Cannot draw a {type(strategy).__name__}; give a strategy or a plan.")
+        raise BayesPAOError(
+            f"Cannot draw a {type(strategy).__name__}; give a strategy or a plan, such as "
+            "learner.plan."
+        )
     root = strategy.branches(p, max_nodes=whole_number("max_nodes", max_nodes, low=1))
     boxes = [*_branch_boxes(root, _labels(strategy.structure.experiments), chances=p is not None)]
     subtitle = "Follow each outcome until the rule holds or fails."

@@ -1,12 +1,14 @@
 """The report as its reader meets it: a local file in a browser, with no network."""
 
 import base64
+from itertools import count
 from xml.etree import ElementTree
 
 import pytest
 import xarray as xr
 
 import bayespao as bp
+from tests.decision_structures import Fatigue
 from tests.report.drawn import AWKWARD
 from tests.report.plans import awkward_plan, hepatitis_plan
 
@@ -98,6 +100,12 @@ def test_a_plan_from_a_posterior_alone_claims_no_guarantee(page, address):
     page.goto(address(bp.decide(bp.Structure("a & b", costs={"a": 1, "b": 1}), draws)))
     assert said(page, "#advice").startswith("Run b first.")
     assert said(page, "#status").startswith("Not certified.")
+
+
+def test_a_structure_that_is_code_is_stepped_through_at_its_own_prices(page, address):
+    items = ({"a": i % 2 == 0, "b": i % 3 == 0, "c": i % 5 == 0} for i in count())
+    page.goto(address(bp.pao(Fatigue(), items, epsilon=30, method="paper", progressbar=False)))
+    assert said(page, "#stepper").startswith("Run a It costs 2 or 1.")
 
 
 def test_a_noisy_search_shows_its_path_and_its_doubt(page, address):

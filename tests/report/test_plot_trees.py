@@ -83,3 +83,11 @@ def test_names_stay_text_even_where_tex_is_switched_on():
 def test_the_wrong_kind_of_thing_is_refused(plot):
     with pytest.raises(bp.BayesPAOError, match="dict; give"):
         plot({})
+
+
+def test_axes_given_as_the_figure_are_refused_and_left_as_they_were():
+    ax = Figure().subplots()
+    ax.plot([1, 2])
+    with pytest.raises(bp.BayesPAOError, match="whole matplotlib Figure"):
+        bp.plot_structure(bp.examples.hepatitis(), figure=ax)
+    assert ax.lines

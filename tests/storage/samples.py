@@ -6,7 +6,6 @@ writes those files. Run it once for a new format version. The files of a release
 never written again: they prove that it still loads.
 """
 
-from functools import cache
 from pathlib import Path
 
 import bayespao as bp
@@ -47,7 +46,6 @@ def search():
     return bp.bhs(("a", 0), ROADS.get, lambda _: 1, lambda x: x == "d", noise=1, random_seed=0)
 
 
-@cache
 def error_model():
     trees = [bp.examples.random_tree(4, bias=2, random_seed=seed) for seed in range(12)]
     searches = [bp.bhs(*tree.problem, noise=tree.noise, random_seed=0) for tree in trees]

@@ -9,6 +9,7 @@ import xarray as xr
 
 import bayespao as bp
 from bayespao.structure.rule import quote
+from tests.decision_structures import Fatigue
 from tests.storage import samples
 from tests.storage.samples import P, items
 
@@ -101,26 +102,12 @@ def test_an_error_model_steers_a_search_the_same_way(reloaded):
     pd.testing.assert_frame_equal(first, second)
 
 
-class Coin:
-    """A structure that is code: one toss decides."""
-
-    experiments = ("toss",)
-
-    def allowed(self, history):
-        return () if history else self.experiments
-
-    def result(self, history):
-        return history[0][1] if history else None
-
-    def cost(self, history):
-        return 3.0 * len(history)
-
-
 def test_a_structure_that_is_code_is_given_again(reloaded):
-    strategy = bp.optimize(Coin(), {"toss": 0.5})
+    strategy = bp.optimize(Fatigue(), dict.fromkeys("abc", 0.5))
     with pytest.raises(bp.BayesPAOError, match="give it again as structure="):
         reloaded(strategy)
-    assert reloaded(strategy, structure=Coin()).run({"toss": True}).cost == 3
+    item = {"a": False, "b": False, "c": True}
+    assert reloaded(strategy, structure=Fatigue()).run(item) == strategy.run(item)
 
 
 def test_what_cannot_be_saved_is_refused(tmp_path):
