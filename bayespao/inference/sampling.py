@@ -42,7 +42,7 @@ def sample_posterior(
     if not all(variable.name in idata["posterior"] for variable in model.free_RVs):
         return idata
     if relabel:
-        idata["posterior"] = _relabelled(idata["posterior"].to_dataset())
+        idata["posterior"] = with_common_labels(idata["posterior"].to_dataset())
     if model.observed_RVs:
         pm.compute_log_likelihood(idata, model=model, progressbar=False)
     if "trial_item" in model and "outcome" in model:  # PyMC cannot know that terms are by item
@@ -54,7 +54,8 @@ def sample_posterior(
     return idata
 
 
-def _relabelled(posterior: xr.Dataset) -> xr.Dataset:
+def with_common_labels(posterior: xr.Dataset) -> xr.Dataset:
+    """Order the latent classes of every draw alike, by their rates."""
     rates = posterior["class_rates"].transpose("chain", "draw", "latent_class", ...).to_numpy()
     rates = rates.reshape(*rates.shape[:3], -1)
     order = label_order(rates, rates[0].mean(axis=0))

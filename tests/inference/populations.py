@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
+from bayespao.inference.population import fit_population
 from bayespao.logs.counts import Counts
 from bayespao.structure.structure import Structure
 
@@ -50,3 +52,15 @@ def short_circuit(rng, rows, *, shuffled=True):
 
 
 TWO_CLASSES = [0.6, 0.4], [[0.9, 0.85, 0.8, 0.9], [0.15, 0.2, 0.3, 0.1]]
+
+
+def fitted(rows, **options):
+    """Return the population of a conjunction, fitted to these rows."""
+    structure = conjunction(np.shape(rows)[1])
+    return fit_population(structure, counts_of(rows), **{"random_seed": 0} | options)
+
+
+# ArviZ's own use of names that xarray has deprecated.
+ARVIZ_WARNINGS = pytest.mark.filterwarnings(
+    r"ignore:(DataTree\.ds|Dataset\.to_array) is deprecated:FutureWarning"
+)
