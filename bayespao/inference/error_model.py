@@ -55,7 +55,7 @@ class Solved:
 
     @cached_property
     def rough_fit(self) -> tuple[float, float]:
-        """The slope of estimate on truth through 0, and the sd around it: these centre the priors."""
+        """The slope of estimate on truth through 0, and the sd around it, for the priors."""
         true, estimate = self.cost_to_go[self.known], self.estimate[self.known]
         slope = float(true @ estimate / (true @ true)) if true @ estimate > 0 else 1.0
         return slope, float(np.std(estimate - slope * true))

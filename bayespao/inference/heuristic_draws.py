@@ -18,7 +18,7 @@ def search_posterior(families: Families, rng: np.random.Generator) -> xr.DataTre
     The two spreads are drawn from a fine grid of their joint density, with every mean integrated
     out. Given them, the means of depths and of families are conjugate, and are drawn exactly.
     """
-    siblings, prior = families.siblings, families.prior()
+    siblings, prior = families.siblings, families.prior
     within, between = _spreads(families, rng)[..., None]
     reading, variance = siblings.means(within**2)
     centre, unsure, _ = _depth_means(families, reading, variance + between**2)
@@ -64,7 +64,7 @@ def search_posterior(families: Families, rng: np.random.Generator) -> xr.DataTre
 
 def _spreads(families: Families, rng: np.random.Generator) -> Floats:
     """Return draws of the spreads within and between families, shaped (2, chain, draw)."""
-    siblings, prior = families.siblings, families.prior()
+    siblings, prior = families.siblings, families.prior
     if not len(families.node):
         scales = np.array([prior.within, prior.between])[:, None, None]
         return scales * np.abs(rng.standard_cauchy((2, CHAINS, DRAWS)))
@@ -89,7 +89,7 @@ def _depth_means(
     families: Families, reading: Floats, scatter: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Return the mean and variance of each depth's mean, and the log density of the readings."""
-    prior, weight = families.prior(), 1 / scatter
+    prior, weight = families.prior, 1 / scatter
     residual = reading - prior.depth_mean[families.level]
     pull = np.add.reduceat(weight * residual, families.levels, axis=-1)
     variance = 1 / (np.add.reduceat(weight, families.levels, axis=-1) + prior.depth_sd**-2)

@@ -144,8 +144,9 @@ class Families:
         first = self.node[self.siblings.starts]
         return {"depth": self.depth[self.levels], "family": first, "node": self.node}
 
+    @cached_property
     def prior(self) -> FamilyPrior:
-        """Return the priors of the PyMC model."""
+        """The priors of the PyMC model."""
         if not len(self.node):
             return FamilyPrior(*self.scales, np.zeros(0), 1.0, centred=False)
         within2, between2 = self.spreads2()
@@ -245,7 +246,7 @@ def pool(families: Families, within2: float, between2: float) -> Pooled:
 
 
 def chance_of_any_below(families: Families, limit: Floats, rng: np.random.Generator) -> float:
-    """Return the posterior probability that some node's true cost to go is under its `limit`.
+    """Return the posterior probability that some true cost to go is under its `limit`.
 
     Nodes are independent given the spreads and their families' means, so those are drawn.
     """

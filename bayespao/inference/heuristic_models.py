@@ -17,7 +17,7 @@ def search_model(families: Families) -> pm.Model:
     """
     siblings = families.siblings
     with pm.Model(coords=families.coords()) as model:
-        family_mean, within = _hierarchy(families.prior(), families.level)
+        family_mean, within = _hierarchy(families.prior, families.level)
         scatter = pt.sqrt(siblings.variance + within**2)
         mean = family_mean[siblings.group]
         pm.Normal("estimate", mean, scatter, observed=siblings.value, dims="node")
@@ -33,28 +33,28 @@ def error_model(solved: Solved, *, heavy_tails: bool = False) -> pm.Model:
     """
     families, known, band = solved.families(), solved.known, solved.bands[1]
     rough_slope, rough_noise = solved.rough_fit
-    truth, typical = solved.cost_to_go[known], solved.typical[band]
+    typical = solved.typical[band]
     coords = families.coords() | {"solved_node": np.flatnonzero(known)}
     with pm.Model(coords=coords) as model:
-        family_mean, within = _hierarchy(families.prior(), families.level)
+        family_mean, within = _hierarchy(families.prior, families.level)
         centre = family_mean[families.siblings.group]
-        pm.Normal("cost_to_go", centre[known], within, observed=truth, dims="solved_node")
+        seen = pm.Data("costs_to_go", solved.cost_to_go[known], dims="solved_node")
+        truth = pm.Normal("cost_to_go", centre[known], within, observed=seen, dims="solved_node")
 
         slope = pm.LogNormal("slope", np.log(rough_slope), 0.1)
         bias = pm.Normal("bias", (rough_slope - 1) * solved.typical, 3 * rough_noise, dims="depth")
         noise = pm.LogNormal("noise", np.log(rough_noise), 1.0, dims="depth")[band]
-        true = pt.where(known, np.nan_to_num(solved.cost_to_go), centre)
+        true = centre[np.flatnonzero(known)].set(truth)
         mean = typical + bias[band] + slope * (true - typical)
         scatter = pt.sqrt(noise**2 + ~known * (slope * within) ** 2)
-        residual = solved.estimate - mean
+        seen = pm.Data("estimates", solved.estimate, dims="node")
+        residual = seen - mean
         if heavy_tails:
             nu = pm.Deterministic("nu", 2 + pm.Gamma("nu_above_2", 2, 0.1))
-            pm.StudentT(
-                "estimate", nu, mu=mean, sigma=scatter, observed=solved.estimate, dims="node"
-            )
+            pm.StudentT("estimate", nu, mu=mean, sigma=scatter, observed=seen, dims="node")
             noise *= pt.sqrt((nu + (residual / scatter) ** 2) / (nu + 1))
         else:
-            pm.Normal("estimate", mean, scatter, observed=solved.estimate, dims="node")
+            pm.Normal("estimate", mean, scatter, observed=seen, dims="node")
 
         if len(floored := np.flatnonzero(~known & np.isfinite(solved.at_least))):
             noise2 = (noise[floored] / slope) ** 2

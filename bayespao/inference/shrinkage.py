@@ -48,7 +48,7 @@ class Shrinkage(Summary):
 
     def interval(self, prob: float = 0.9) -> tuple[Floats, Floats]:
         """Return the lower and upper ends of a central Normal interval for each true value."""
-        half = NormalDist().inv_cdf((1 + number("prob", prob, high=1, strict=True)) / 2) * self.sd
+        half = half_width(prob) * self.sd
         return self.mean - half, self.mean + half
 
     def facts(self) -> dict[str, str]:
@@ -61,6 +61,11 @@ class Shrinkage(Summary):
                 "sd": str(self.sd),
                 "factor": str(self.factor),
             }
+
+
+def half_width(prob: float) -> float:
+    """Return the standard deviations either side of a Normal's mean that hold this probability."""
+    return NormalDist().inv_cdf((1 + number("prob", prob, high=1, strict=True)) / 2)
 
 
 def shrink(y: ArrayLike, sigma: ArrayLike, *, method: Estimator = "bayes") -> Shrinkage:

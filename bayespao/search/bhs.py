@@ -138,6 +138,7 @@ def bhs(
         expanded=expanded,
         method=method if estimator.noisy else "A*",
         z=z,
+        beam_width=width,
         seconds=monotonic() - started,
         random_seed=seed,
         corrected=error_model is not None,

@@ -26,7 +26,7 @@ class Pooled(Conventional):
         self.levels: dict[int, tuple[float, float]] = {}
 
     def score(self, family: list[int], depth: int) -> None:
-        """Score the new siblings, as `pool` would. It is written out for speed on small families."""
+        """Score the new siblings as `pool` would, in plain Python, which is faster on a few."""
         nodes, within2, ceiling, totals = self.nodes, self.within2, self.ceiling, self.totals
         estimate, variance = nodes.estimate, nodes.variance
         precision = total = 0.0

@@ -38,8 +38,8 @@ class SearchResult(Summary):
         The calls of `successors`. A state that is reopened counts again.
     method : str
         How nodes were ranked: the method asked for, or ``"A*"`` if there was no noise.
-    z, seconds, random_seed
-        The key's optimism, the time taken, and the seed of the posterior draws.
+    z, beam_width, seconds, random_seed
+        The key's optimism, the beam's width, the time taken, and the seed of the posterior draws.
     corrected : bool
         Whether an error model took its bias off the estimates.
     states, nodes, goal
@@ -51,6 +51,7 @@ class SearchResult(Summary):
     expanded: int
     method: str
     z: float
+    beam_width: int | None
     seconds: float
     random_seed: int
     corrected: bool
@@ -166,11 +167,12 @@ class SearchResult(Summary):
         if self.path is not None:
             shown = [name(state) for state in self.path[:3] + self.path[3:][-3:]]
             shown[3:3] = [f"({len(self.path) - 6:,} more)"] * (len(self.path) > 6)
-            facts |= {"cost": f"{self.cost:.6g}", "path": " → ".join(shown)}
+            facts |= {"cost": f"{self.cost:.6g}", "path": "\n".join(shown)}
         facts["method"] = f"{self.method}, z = {self.z:g}" if noisy else self.method
+        facts["method"] += f", beam of {self.beam_width}" * bool(self.beam_width)
         facts["nodes"] = f"{self.expanded:,} expanded, {self.generated:,} generated"
         if noisy and self.path is not None:
-            facts["chance of better"] = f"{self.prob_better:.0%}"
+            facts["chance of better"] = f"{self.prob_better:.0%}, if the heuristic is unbiased"
         return facts
 
     def to_record(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Search problems with known optima, unlike the report's trees."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import networkx as nx
 import numpy as np
@@ -37,6 +37,9 @@ class Problem:
     @property
     def problem(self):
         return self.start, self.edges.get, self.estimates.get, self.goals.__contains__
+
+    def with_noise(self, noise):
+        return replace(self, noise=noise)
 
     def search(self, **options):
         return bp.bhs(*self.problem, **{"noise": self.noise} | options)
