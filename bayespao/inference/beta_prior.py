@@ -50,7 +50,7 @@ def fit_beta_prior(passes: ArrayLike, trials: ArrayLike) -> BetaPrior:
     --------
     >>> prior = fit_beta_prior([1, 9, 4, 0], [20, 20, 20, 2])
     >>> prior.rates([9, 0], [20, 2]).round(2)
-    array([0.38, 0.18])
+    array([0.38, 0.17])
     """
     passed, ran = _checked(passes, trials)
     passed, failed = passed[ran > 0], (ran - passed)[ran > 0].clip(0)

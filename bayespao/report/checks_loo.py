@@ -89,7 +89,7 @@ def _loo(idata: xr.DataTree) -> Loo | None:
         group = xr.Dataset({"x": (("chain", "draw", "item"), terms[..., varying])})
         tree = xr.DataTree.from_dict({"log_likelihood": group})
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Estimated shape parameter of Pareto")
+            warnings.filterwarnings("ignore", "Estimated shape parameter|The point-wise LOO is")
             loo = arviz_stats.loo(tree, pointwise=True, reff=1.0)
         elpd[varying], unreliable[varying] = loo.elpd_i, loo.pareto_k > loo.good_k
     return Loo(elpd[inverse], unreliable[inverse])

@@ -68,7 +68,7 @@ def test_our_groups_hold_what_pymc_computes(both):
     for group in "observed_data", "constant_data":
         xr.testing.assert_equal(ours[group].to_dataset(), nuts[group].to_dataset())
     assert nuts["log_likelihood"]["outcome"].dims == ("chain", "draw", "item")
-    few, options = ours.isel(draw=[0, 1], missing_dims="ignore"), {"extend_inferencedata": False}
+    few, options = ours.isel(draw=slice(5), missing_dims="ignore"), {"extend_inferencedata": False}
     options |= {"model": model, "progressbar": False}
     terms = pm.compute_log_likelihood(few, **options)["outcome"].to_numpy()
     assert np.allclose(terms, few["log_likelihood"]["outcome"])
