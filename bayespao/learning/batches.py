@@ -3,10 +3,11 @@
 Every item of a batch gets its lesson before any runs, and is booked in the order of the batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
 from functools import partial
+from os import PathLike
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -49,6 +50,20 @@ def batch_length(executor: Executor | None, batch_size: int | None) -> int:
     if batch_size is None:
         return 1 if executor is None else PARALLEL_BATCH
     return whole_number("batch_size", batch_size, low=1)
+
+
+def each_item(items: Iterable[Any]) -> Iterator[Any]:
+    """Iterate over `items`, unless that would give letters, keys or the names of columns."""
+    if hasattr(items, "columns"):
+        raise BayesPAOError(
+            f"items is a {type(items).__name__}; give its rows, shuffled in case they are sorted, "
+            "as in frame.sample(frac=1).to_dict('records'), or give a pandas DataFrame to bp.pao."
+        )
+    if isinstance(items, str | bytes | PathLike | Mapping) or not isinstance(items, Iterable):
+        raise BayesPAOError(
+            f"items is {items!r:.80}; give an iterable of items. For a log in a file, use bp.fit."
+        )
+    return iter(items)
 
 
 def run_batch(

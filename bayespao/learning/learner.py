@@ -13,7 +13,7 @@ from bayespao.display import Summary
 from bayespao.errors import BayesPAOError
 from bayespao.inference.priors import PriorsLike
 from bayespao.learning.arrivals import Arrivals
-from bayespao.learning.batches import batch_length, run_batch, unwrap
+from bayespao.learning.batches import batch_length, each_item, run_batch, unwrap
 from bayespao.learning.goal import Goal
 from bayespao.learning.plan import Plan, fixed_seed
 from bayespao.learning.stages import Settings, Stages, Withdrawal
@@ -161,7 +161,7 @@ class Learner(Summary):
         if self._awaits_checks:
             raise _checks_not_given()
         run = partial(run_batch, self._arrivals, self._checks, self._on_error, executor)
-        batches = batched(items, batch_length(executor, batch_size))
+        batches = batched(each_item(items), batch_length(executor, batch_size))
         return map(unwrap, chain.from_iterable(map(run, batches)))
 
     def walk(self) -> Ticket:

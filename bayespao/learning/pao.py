@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from concurrent.futures import Executor
 from dataclasses import replace
 from itertools import islice
-from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from bayespao.arguments import number, one_of, whole_number
 from bayespao.errors import BayesPAOError
 from bayespao.inference.priors import PriorsLike
-from bayespao.learning.batches import batch_length
+from bayespao.learning.batches import batch_length, each_item
 from bayespao.learning.goal import Goal
 from bayespao.learning.learner import Learner
 from bayespao.learning.plan import Plan, fixed_seed
@@ -180,13 +179,8 @@ def _stream(
     structure: DecisionStructure, items: Any, checks: Checks | None, seed: int
 ) -> Iterator[Any]:
     """Return the items in the order to learn from them: a sorted log would break the guarantee."""
-    if isinstance(items, str | bytes | PathLike | Mapping) or not isinstance(items, Iterable):
-        raise BayesPAOError(
-            f"items is {items!r:.80}; give an iterable of items or a DataFrame. "
-            "For a log in a file, use bp.fit."
-        )
     if not _is_frame(items):
-        return iter(items)
+        return each_item(items)
     frame, rng = cast("pd.DataFrame", items), np.random.default_rng(seed)
     if checks is not None:
         order = rng.permutation(len(frame))

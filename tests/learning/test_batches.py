@@ -5,6 +5,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
+import pandas as pd
 import pytest
 
 import bayespao as bp
@@ -115,7 +116,9 @@ def test_jobs_that_outlast_ctrl_c_are_booked_when_they_finish():
     assert (learner.n_items, learner.spent) == (4, 8)
 
 
-@pytest.mark.parametrize("options", [{"executor": 4}, {"batch_size": 0}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"executor": 4}, {"batch_size": 0}, {"items": pd.DataFrame({"a": [True]})}]
+)
 def test_bad_options_are_refused_before_any_item(options):
     with pytest.raises(bp.BayesPAOError, match=next(iter(options))):
-        bp.Learner(PAIR).map([], **options)
+        bp.Learner(PAIR).map(**{"items": []} | options)
