@@ -10,7 +10,7 @@ from bayespao.strategy.mixture import Mixture
 from bayespao.strategy.solution import LEAST_CHANCE
 from bayespao.strategy.table import Step, Table, tabulate
 from bayespao.structure.protocol import DecisionStructure, History
-from bayespao.structure.structure import unknown_name
+from bayespao.structure.rule import unknown_name
 
 MAX_HISTORIES = 2_000_000
 MAX_LENGTH = 200

@@ -28,6 +28,8 @@ _SIMULATED_CELLS = 100_000
 def solve_look_ahead(problem: Problem) -> Solution:
     """Return a strategy that is not proved optimal."""
     structure, mixture = problem.structure, problem.mixture
+    if structure.result(()) is not None:
+        return Solution(NO_TABLE, 0.0)
     graph = Graph(problem, WORK * problem.effort)
     by_guess = legal_order(structure, depth_first_order(graph.wiring, graph.guesses))
     orders = [Strategy(structure, NO_TABLE, order=by_guess)]

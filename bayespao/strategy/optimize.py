@@ -7,7 +7,6 @@ from bayespao.arguments import number, one_of
 from bayespao.errors import BayesPAOError
 from bayespao.progress import progress_bar
 from bayespao.strategy.histories import solve_histories
-from bayespao.strategy.lattice import solve_lattice
 from bayespao.strategy.look_ahead import solve_look_ahead
 from bayespao.strategy.lower_bound import lower_bound
 from bayespao.strategy.mixture import Mixture, as_mixture
@@ -15,6 +14,7 @@ from bayespao.strategy.residuals import solve_residuals
 from bayespao.strategy.solution import NotApplicable, Problem, Solution
 from bayespao.strategy.special import SPECIAL, first_optimum
 from bayespao.strategy.strategy import Strategy
+from bayespao.strategy.sweep import solve_lattice
 from bayespao.strategy.table import NO_TABLE
 from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.structure import Structure
@@ -54,7 +54,7 @@ def optimize(
         Multiplies the work allowed on a large structure. Work is counted, not timed, so the same
         call always returns the same strategy.
     progressbar
-        Whether to show that a solve is under way, and with which method.
+        Whether to show that a solve is under way, and for how long.
 
     Returns
     -------
@@ -84,7 +84,7 @@ def optimize(
 
 
 def _solve(problem: Problem, method: str | None) -> Strategy:
-    if problem.structure.result(()) is not None:
+    if problem.structure.circuit.root >> 1 == len(problem.structure.experiments):  # a constant
         return _strategy(problem, method or "flat", Solution(NO_TABLE, 0.0))
     if method is None and (found := _exact(problem)):
         return _strategy(problem, *found)

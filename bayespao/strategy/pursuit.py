@@ -103,6 +103,8 @@ def unroll(structure: Structure, table: Table, order: Sequence[int]) -> Table | 
                 structure.circuit, [root >> 1], order=order, max_nodes=_MAX_DIAGRAM
             )
             return diagram_table(found, root, structure.prices)
+        if sum(map(bool, structure.circuit.uses[: len(order)])) > most:
+            return None
         return _follow(structure, Pursuit(structure, table, order), most)
     except TooLargeError:
         return None

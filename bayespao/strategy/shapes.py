@@ -131,7 +131,8 @@ def or_tree(circuit: Circuit) -> Forest:
     for experiment in reversed(listed):
         if above := subtree.get(circuit.guards[experiment]):
             above[1] = max(above[1], subtree[circuit.values[experiment]][1])
-    for verdict in (True, False) if len(listed) == len(named) else ():
+    plausible = len(listed) == len(named) and (len(children) > 1 or sum(uses[n:]) <= 1)
+    for verdict in (True, False) if plausible else ():
         if goals := _goals(circuit, circuit.root ^ (not verdict), subtree):
             return _paths(circuit, listed, goals, verdict)
     raise NotApplicable("an OR of paths on which each experiment requires the one before")

@@ -193,7 +193,8 @@ class Walk:
         if on_error == "continue" and isinstance(error, Exception):
             return False
         so_far = self.result.facts()
-        error.add_note(f"In experiment {name!r}. Paid {so_far['cost']} for: {so_far['ran']}.")
+        how = f", read as item[{name!r}] since no checks were given" * (checks is None)
+        error.add_note(f"In experiment {name!r}{how}. Paid {so_far['cost']} for: {so_far['ran']}.")
         return True
 
     def _waiting(self) -> str:

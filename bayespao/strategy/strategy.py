@@ -18,7 +18,8 @@ from bayespao.strategy.stepper import Checks, OnError, Resolution, Walk, as_outc
 from bayespao.strategy.table import BY_ORDER, FAILS, Table, make_table
 from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.rows import Cells
-from bayespao.structure.structure import Structure, unknown_name
+from bayespao.structure.rule import unknown_name
+from bayespao.structure.structure import Structure
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -85,6 +85,11 @@ def _costs(
             while parent[node] >= 0:
                 gate = parent[node]
                 reach += unsettled[gate] - harmless[node]
+                if now_harmless == harmless[node] and now_cleared == cleared[node]:
+                    if reach < 2 * _NEVER:  # nothing above changes, and this adds nothing
+                        break
+                    node, now_harmless, now_cleared = gate, harmless[gate], cleared[gate]
+                    continue
                 if math.isnan(cleared[node]):
                     pending[gate], cleared[node] = pending[gate] - 1, 0.0
                 unsettled[gate] += now_harmless - harmless[node]

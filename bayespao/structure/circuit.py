@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+_MAX_TRACED = 1 << 29  # experiments times signals, three bits each; past it all count as tangled
+
 
 class Gate(NamedTuple):
     """Holds when its true inputs weigh `need` or more; if `need` is None, when they are odd."""
@@ -157,6 +159,9 @@ class Circuit:
         suspects = [i for i in range(len(self.guards)) if counts[i] > 1 and senses[i] == 3]
         if not suspects:
             return frozenset()
+        signals = {literal >> 1 for literal in targets}
+        if len(suspects) * len(counts) > _MAX_TRACED:
+            return frozenset(signal for signal in signals if signal > len(self.guards))
         # For each signal, the suspects that reach it kept, flipped, and more than once.
         reach = [(0, 0, 0)] * len(counts)
         for bit, i in enumerate(suspects):
@@ -171,5 +176,4 @@ class Circuit:
             if gate.need is None:
                 kept = flipped = kept | flipped
             reach[signal] = (kept, flipped, repeated)
-        signals = {literal >> 1 for literal in targets}
         return frozenset(s for s in signals if reach[s][0] & reach[s][1] & reach[s][2])

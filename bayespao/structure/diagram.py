@@ -13,7 +13,7 @@ from bayespao.structure.circuit import Circuit, Gate
 if TYPE_CHECKING:
     from oxidd.bdd import BDDFunction, BDDManager
 
-MAX_NODES = 1 << 22
+MAX_NODES = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ def build_diagram(
 ) -> Diagram:
     """Return the diagram of these signals, which reads the experiments in `order` if given."""
     wanted = list(signals)
-    for capacity in sorted({min(1 << 16, max_nodes), max_nodes}):  # a large table takes 0.1 s
+    for capacity in sorted({min(1 << 16, max_nodes), max_nodes}):  # a large table is slow to make
         try:
             return _build(circuit, wanted, order, capacity)
         except MemoryError:  # OxiDD raises one when its table is full

@@ -21,9 +21,11 @@ def resolve_rows(structure: "Structure", rows: Cells) -> tuple[Cells, Cells]:
     certain = [side for column in columns for side in (column == 1, column == 0)]
     for gate in circuit.gates:
         certain += _gate_sides(gate, certain, len(rows))
-    for signal in circuit.tangled:
+    for signal in circuit.tangled if rows.min(initial=0) < 0 else ():
         holds, fails = certain[2 * signal : 2 * signal + 2]
         (unsettled,) = np.nonzero(~(holds | fails))
+        if not len(unsettled):
+            continue
         distinct, which = np.unique(rows[unsettled], axis=0, return_inverse=True)
         outcomes = np.array([False, True, None])[distinct].tolist()
         values = np.array([structure.diagram.decide(signal, row) for row in outcomes], float)

@@ -1,8 +1,9 @@
 """The rule language: text is parsed into gates, without recursion, and never run as code."""
 
+import difflib
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple, NoReturn
@@ -15,12 +16,19 @@ MAX_NESTING = 1_000
 
 _TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})(?:[eE][+-]?[0-9]{1,2})?(?![\w.]))
-      | (?P<sign>atleast\s*\(|[<>=!]=|[-+*&|^~<>(),]|(?:and|or|not)\b)
-      | (?P<name>[^\W\d]\w*|`(?:[^`]|``)++`)
-      | (?P<stray>\S)""",
+      | (?P<sign>(?!&&|\|\|)(?:atleast\s*\(|[<>=!]=|[-+*&|^~<>(),]|(?:and|or|not)\b))
+      | (?P<name>[^\W\d](?:\w|[^\x00-\x7f\s∧∨¬≥≤])*+|`(?:[^`]|``)++`)  # \w lacks combining marks
+      | (?P<stray>&&|\|\||\S)""",
     re.VERBOSE,
 )
 _WORDS = {"and": "&", "or": "|", "not": "~"}
+_FOREIGN = {  # what other languages write, and the remedy
+    **dict.fromkeys(["&&", "and", "∧"], "write & or a lower-case and"),
+    **dict.fromkeys(["||", "or", "∨"], "write | or a lower-case or"),
+    **dict.fromkeys(["!", "not", "¬"], "write ~ or a lower-case not"),
+    **dict.fromkeys(["atleast", "at_least"], "write atleast(k, ...)"),
+    **{"xor": "write ^", "=": "write ==", "≥": "write >=", "≤": "write <="},
+}
 _COMPARISONS = (">=", ">", "<=", "<", "==", "!=")
 _BINDING = {"|": 1, "^": 2, "&": 3, **dict.fromkeys(_COMPARISONS, 4), "+": 5, "-": 5, "*": 6}
 _PREFIX = 7
@@ -41,30 +49,44 @@ def quote(name: str) -> str:
     return name if plain else "`" + name.replace("`", "``") + "`"
 
 
-class Rule:
-    """The text of a rule, split into tokens. `where` says in errors which rule it is."""
+def unknown_name(name: object, experiments: Iterable[str]) -> str:
+    """Say that `name` is no experiment, and which one may have been meant."""
+    close = difflib.get_close_matches(str(name), experiments, n=1)
+    return f"{name!r} is not an experiment" + (f" (did you mean {close[0]!r}?)" if close else "")
 
-    def __init__(self, text: str, where: str = "the rule") -> None:
+
+class Rule:
+    """The text of a rule over some experiments, as tokens. `where` says in errors which it is."""
+
+    def __init__(self, text: str, experiments: Collection[str], where: str) -> None:
         if len(text) > MAX_CHARACTERS:
             raise TooLargeError(
                 f"{where} has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}."
             )
-        self.text, self.where = text, where
+        self.text, self.experiments, self.where = text, experiments, where
         self.tokens = [self._token(match) for match in _TOKEN.finditer(text)]
-        self.names = {token.text: token for token in self.tokens if token.kind == "name"}
+        self.names = dict.fromkeys(token.text for token in self.tokens if token.kind == "name")
 
     def _token(self, match: re.Match[str]) -> Token:
         kind, text = str(match.lastgroup), match.group()
         if kind == "stray":
-            self.fail(match.start(), f"{text!r} has no meaning; put an unusual name in backticks")
+            remedy = _FOREIGN.get(text.lower(), "put an unusual name in backticks")
+            self.fail(match.start(), f"{text!r} has no meaning; {remedy}")
         if kind == "sign":
             text = "atleast(" if text.startswith("atleast") else _WORDS.get(text, text)
         elif text[0] == "`":
             text = text[1:-1].replace("``", "`")
+        if kind == "name" and text not in self.experiments:
+            remedy = _FOREIGN.get(text.lower(), "give it a cost")
+            self.fail(match.start(), f"{unknown_name(text, self.experiments)}; {remedy}")
         return Token(kind, text, match.start())
 
     def fail(self, at: int, problem: str, error: type[BayesPAOError] = BayesPAOError) -> NoReturn:
         """Raise an error that points at a character of the rule."""
+        for name in self.experiments:
+            start = self.text.find(name, max(0, at + 1 - len(name)), at + len(name))
+            if start >= 0 and quote(name) != name and self.text[start - 1 : start] != "`":
+                problem = f"write the name {name!r} in backticks, as {quote(name)}"
         near = " ".join(self.text[max(0, at - 20) : at + 20].split())
         raise error(f"In {self.where}, at character {at + 1}, near {near!r}: {problem}.")
 

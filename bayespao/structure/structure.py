@@ -1,6 +1,5 @@
 """A rule over costly pass/fail experiments, with preconditions and shared set-ups."""
 
-import difflib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -18,7 +17,7 @@ from bayespao.structure.probability import read_once_chances
 from bayespao.structure.progress import Progress
 from bayespao.structure.protocol import DecisionStructure, History
 from bayespao.structure.rows import Cells, resolve_rows
-from bayespao.structure.rule import Rule
+from bayespao.structure.rule import Rule, unknown_name
 
 MAX_EXPERIMENTS = 100_000
 
@@ -88,17 +87,18 @@ class Structure(Summary):
         return self.experiments[self.position(name, where)]
 
     def _rule(self, source: Any, where: str) -> Rule:
-        if hasattr(source, "free_symbols"):
+        if hasattr(source, "is_Boolean"):
             from bayespao.structure.symbolic import rule_text
 
-            source = rule_text(source)
+            try:
+                source = rule_text(source)
+            except RecursionError:
+                raise TooLargeError(
+                    f"{where} is nested too deep for SymPy; give it as text."
+                ) from None
         if not isinstance(source, str):
             raise BayesPAOError(f"{where} is {source!r}; give it as text, such as 'a & (b | c)'.")
-        rule = Rule(source, where)
-        for name, token in rule.names.items():
-            if name not in self.index:
-                rule.fail(token.start, f"{unknown_name(name, self.experiments)}; give it a cost")
-        return rule
+        return Rule(source, self.index, where)
 
     def _circuit(self, verdict: Rule, guards: dict[str, Rule]) -> Circuit:
         builder = Builder(len(self.experiments))
@@ -238,12 +238,6 @@ class Structure(Summary):
             ),
         }
         return {key: text[:400] + "…" * (len(text) > 400) for key, text in facts.items() if text}
-
-
-def unknown_name(name: object, experiments: Iterable[str]) -> str:
-    """Say that `name` is no experiment, and which one may have been meant."""
-    close = difflib.get_close_matches(str(name), experiments, n=1)
-    return f"{name!r} is not an experiment" + (f" (did you mean {close[0]!r}?)" if close else "")
 
 
 def as_rates(structure: DecisionStructure, p: Mapping[str, float]) -> NDArray[np.float64]:
