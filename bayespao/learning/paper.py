@@ -77,8 +77,10 @@ def paper_pao(
         pd.Index(structure.experiments, name="experiment"),
     )
     assessment = _assess(task, oracle, counters, seed)
-    options = {"spent": oracle.spent, "method": method, "counters": counters, "random_seed": seed}
-    return make_plan(assessment, oracle.tally.counts(), goal, **options)
+    plan = make_plan(
+        assessment, oracle.tally.counts(), goal, spent=oracle.spent, method=method, random_seed=seed
+    )
+    return replace(plan, n_items=oracle.n_items, counters=counters)
 
 
 @dataclass(frozen=True)

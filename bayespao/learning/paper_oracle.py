@@ -13,6 +13,7 @@ from bayespao.learning.course import Lesson
 from bayespao.logs.counts import NOT_RUN, PASS
 from bayespao.logs.read import outcome_matrix
 from bayespao.logs.tally import Tally, batch_size
+from bayespao.strategy.evaluate import trace
 from bayespao.strategy.stepper import Checks, Walk
 from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.rows import Cells
@@ -81,7 +82,7 @@ class Oracle:
         return rows
 
     def _perform(self, lesson: Lesson, size: int) -> Cells:
-        rows = []
+        rows: list[Cells] = []
         for item in islice(self._items, size * (self.spent <= self.last_start)):
             walk = Walk(*lesson)
             try:
@@ -118,4 +119,5 @@ class Oracle:
         if lesson.follow_up and isinstance(self.structure, Structure):
             allowed = self.structure.resolve(labels)[1] == PASS
             return allowed, self.structure.spent(allowed.view(np.int8) - 1)
-        return lesson.strategy.ran(labels), lesson.strategy.costs(labels)
+        _, costs, asked = trace(lesson.strategy, lesson.strategy.table, labels, mark=True)
+        return asked, costs

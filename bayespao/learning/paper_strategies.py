@@ -7,13 +7,16 @@ import numpy as np
 from bayespao.errors import BayesPAOError
 from bayespao.learning.course import Lesson
 from bayespao.strategy.orders import written_order
+from bayespao.strategy.pursuit import Pursuit
 from bayespao.strategy.strategy import Strategy
-from bayespao.strategy.table import BY_ORDER, FAILS, Step, make_table, tabulate
+from bayespao.strategy.table import BY_ORDER, FAILS, NO_TABLE, Step, make_table, tabulate
 from bayespao.structure.histories import State
 from bayespao.structure.progress import Progress
 from bayespao.structure.protocol import DecisionStructure, History
 from bayespao.structure.structure import Structure, unknown_name
 from bayespao.structure.ways import Ways, find_ways
+
+_MAX_WRITTEN_OUT = 20  # experiments; rows run several times faster through a table than by order
 
 
 def direct_strategy(structure: DecisionStructure, experiment: str) -> Strategy:
@@ -29,9 +32,9 @@ def direct_strategy(structure: DecisionStructure, experiment: str) -> Strategy:
     >>> to_e6.next({}), to_e6.next({"e2": True}), to_e6.next({"e2": False})
     ('e2', 'e6', 'e1')
     """
+    ways = find_ways(structure)
     if experiment not in structure.experiments:
         raise BayesPAOError(f"{unknown_name(experiment, structure.experiments)}.")
-    ways = find_ways(structure)
     if experiment not in ways.open:
         ways.require_direct("Aiming at an experiment")
         raise BayesPAOError(
@@ -56,15 +59,24 @@ def aimed_at(structure: DecisionStructure, ways: Ways, experiment: str) -> Strat
 
 
 def _along(structure: Structure, route: History) -> Strategy:
-    positions = [structure.index[name] for name, _ in route]
-    child, bill, prices = np.full((len(route), 2), BY_ORDER), structure.start(), []
-    for node, (_, passed) in enumerate(route[:-1]):
+    """Return the strategy that keeps to the route for as long as its steps can matter."""
+    positions, prices = [], []
+    pursuit = Pursuit(structure, NO_TABLE, [structure.index[name] for name, _ in route])
+    for name, passed in route:
+        position = structure.index[name]
+        if pursuit.choose() != position:
+            break
+        positions.append(position)
+        prices.append(pursuit.progress.price(position))
+        pursuit.record(position, passed)
+    child = np.full((len(positions), 2), BY_ORDER)
+    for node, (_, passed) in enumerate(route[: len(positions)][:-1]):
         child[node, int(passed)] = node + 1
-    for position in positions:
-        prices.append(bill.price(position))
-        bill.charge(position)
-    table = make_table(positions, child, prices)
-    return Strategy(structure, table, order=written_order(structure).order, method="direct")
+    table, order = make_table(positions, child, prices), written_order(structure).order
+    direct = Strategy(structure, table, order=order, method="direct")
+    if len(structure.experiments) <= _MAX_WRITTEN_OUT and direct.full_table:
+        return Strategy(structure, direct.full_table, method="direct")
+    return direct
 
 
 def _listed(

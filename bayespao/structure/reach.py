@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 
 from bayespao.errors import BayesPAOError
-from bayespao.structure.histories import State, list_states
+from bayespao.structure.histories import State, list_states, require_structure
 from bayespao.structure.protocol import DecisionStructure, History
 from bayespao.structure.structure import Structure, as_rates, unknown_name
 from bayespao.structure.ways import Ways, find_ways
@@ -36,9 +36,9 @@ def path(structure: DecisionStructure, experiment: str) -> History | None:
     >>> path(Structure("c", dict(a=1, b=1, c=1), requires={"b": "~a", "c": "b"}), "c")
     (('a', False), ('b', True))
     """
+    ways = find_ways(structure)
     if experiment not in structure.experiments:
         raise BayesPAOError(f"{unknown_name(experiment, structure.experiments)}.")
-    ways = find_ways(structure)
     if experiment in ways.several:
         raise BayesPAOError(
             f"No single path says when {experiment!r} may run: the structure is not tree-like "
@@ -112,6 +112,7 @@ def reach_probabilities(structure: DecisionStructure, p: Mapping[str, float]) ->
     >>> reach_probabilities(either, dict(a=0.5, b=0.5, c=0.9))
     {'a': 1.0, 'b': 1.0, 'c': 0.75}
     """
+    require_structure(structure)
     rates = dict(zip(structure.experiments, as_rates(structure, p).tolist(), strict=True))
     if not isinstance(structure, Structure):
         states = list_states(structure)

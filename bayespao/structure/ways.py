@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bayespao.errors import BayesPAOError
 from bayespao.structure.diagram import Diagram, build_diagram
-from bayespao.structure.histories import State, list_states
+from bayespao.structure.histories import State, list_states, require_structure
 from bayespao.structure.protocol import DecisionStructure, History
 from bayespao.structure.structure import Structure
 
@@ -72,6 +72,7 @@ class Ways(NamedTuple):
 
 def find_ways(structure: DecisionStructure) -> Ways:
     """Return the paths of a `Structure` of any size, or of a small decision structure."""
+    require_structure(structure)
     if isinstance(structure, Structure):
         single, several = _read_preconditions(structure)
         return Ways(single, several, dict(_open_paths(structure, single)), [], [])

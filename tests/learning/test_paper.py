@@ -299,3 +299,46 @@ def test_the_jeffreys_mixture_loses_at_most_twice_the_root_of_the_trials():
         best = xlogy(s, s / trials) + xlogy(f, f / trials)
         mixture = betaln(s + 0.5, f + 0.5) - betaln(0.5, 0.5)
         assert (best - mixture).max() <= math.log(2 * math.sqrt(trials)) + 1e-12
+
+
+@pytest.mark.parametrize(
+    ("member", "answer", "message"),
+    [
+        ("allowed", lambda history: ["d"], "'d' is not an experiment"),
+        ("allowed", lambda history: [], "No strategy always reaches a verdict"),
+        ("result", lambda history: "yes", "give True, False or None"),
+        ("cost", lambda history: 5 - len(history), "at least 5"),
+        ("cost", lambda history: math.nan, "is nan"),
+    ],
+)
+def test_a_faulty_decision_structure_is_refused_before_an_item_is_taken(member, answer, message):
+    structure, items = Fatigue(), itertools.count()
+    setattr(structure, member, answer)
+    with pytest.raises(bp.BayesPAOError, match=message):
+        bp.pao(structure, items, epsilon=1, method="paper")
+    assert next(items) == 0
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: bp.pao(x, [], epsilon=1, method="paper"),
+        lambda x: bp.sample_size(x, epsilon=1, method="kl"),
+        lambda x: bp.reach_probabilities(x, {}),
+        lambda x: bp.direct_strategy(x, "a"),
+        lambda x: bp.path(x, "a"),
+    ],
+)
+def test_a_rule_is_not_a_structure(call):
+    with pytest.raises(bp.BayesPAOError, match="structure is 'a & b'; give a Structure"):
+        call("a & b")
+
+
+def test_a_wide_structure_whose_items_are_all_different():
+    names = [f"x{i}" for i in range(200)]
+    wide = bp.Structure(" & ".join(names), dict.fromkeys(names, 1), requires={"x1": "x0"})
+    log = bp.simulate(wide, dict.fromkeys(names, 0.9), 90_000, random_seed=0)
+    assert pao(wide, log, method="paper-oracle", epsilon=1).n_items == 90_000
+    plan = pao(wide, log, epsilon=1, max_items=1000)
+    assert plan.counters["tot"].min() > 0
+    assert plan.spent == plan.counters["tot"].sum()
