@@ -12,7 +12,7 @@ from bayespao.strategy.solution import Problem, Solution
 def solve_forest(problem: Problem) -> Solution:
     """Return the optimum. A block followed by another costs c₁ + p₁c₂, and goes on with p₁p₂."""
     chances, prices = problem.chances.tolist(), problem.prices.tolist()
-    literals, parent, verdict = conjunction(problem.structure.circuit)
+    literals, parent, verdict = conjunction(problem.structure.circuit, relaxed=problem.relaxed)
     going_on = [chances[x] for x in literals]
 
     def join(block: int, follower: int) -> float:

@@ -44,17 +44,17 @@ _NODE = np.dtype(
 _MOVE = np.dtype(
     [("price", "f8"), ("chances", "f8", 2), ("child", "i4", 2), ("runs", "i4"), ("earlier", "i4")]
 )
-_COUNT = np.dtype([("nodes", "i8"), ("moves", "i8"), ("level", "i8"), ("node", "i8")])
+_LEDGER = np.dtype([("nodes", "i8"), ("moves", "i8"), ("level", "i8"), ("node", "i8")])
 
 
 class _Store(NamedTuple):
-    """Nodes, moves, a hash table, each level's first node, and the counts with a sweep's place."""
+    """Nodes, moves, a hash table, each level's first node, and the counts and a sweep's place."""
 
     nodes: np.ndarray
     moves: np.ndarray
     slots: NDArray[np.int32]
     levels: NDArray[np.int32]
-    count: np.ndarray
+    ledger: np.ndarray
 
 
 class Graph:
@@ -70,14 +70,14 @@ class Graph:
             np.zeros(self.capacity, _MOVE),
             np.zeros(1 << (3 * self.capacity).bit_length(), np.int32),
             np.zeros(len(problem.structure.experiments) + 1, np.int32),
-            np.array([(ROOT, 1, 0, 0)], _COUNT),
+            np.array([(ROOT, 1, 0, 0)], _LEDGER),
         )
         self.root = _node(self.wiring, self.guesses, self._store, 0, 0)
 
     @property
     def used(self) -> float:
         """The share of its capacity that is spent."""
-        return int(self._store.count["moves"][0]) / self.capacity
+        return int(self._store.ledger["moves"][0]) / self.capacity
 
     @property
     def value(self) -> float:
@@ -93,7 +93,7 @@ class Graph:
         others, or is solved exactly if at most `endgame` experiments are left. Unless `choose` is
         set, a node keeps its best move.
         """
-        store, place = self._store, self._store.count[0]
+        store, place = self._store, self._store.ledger[0]
         store.nodes["reach"][ROOT], place["level"], place["node"] = 1, len(store.levels), 0
         limits = deepen * self.value, widen * (self.value or 1), endgame
         while place["level"] > 0 and self.used < 1:
@@ -104,14 +104,15 @@ class Graph:
     def table(self) -> Table:
         """Return the best moves. Where they run out, the table hands over to an order."""
         chosen = _chosen(self._store)
-        number = np.full(self._store.count["nodes"][0], BY_ORDER)
+        number = np.full(self._store.ledger["nodes"][0], BY_ORDER)
         number[:2], number[chosen] = (FAILS, HOLDS), np.arange(len(chosen))
         moves = self._store.moves[self._store.nodes["best"][chosen]]
         return make_table(moves["runs"].copy(), number[moves["child"]], moves["price"])
 
     def is_complete(self) -> bool:
         """Say whether every node has all the moves worth trying, so that the values are optimal."""
-        (nodes, moves, *_), store = self._store.count[0], self._store
+        store = self._store
+        nodes, moves, *_ = store.ledger[0]
         unclear = self.root == UNCLEAR or (store.moves["child"][:moves] == UNCLEAR).any()
         return bool(store.nodes["complete"][ROOT:nodes].all() and not unclear)
 
@@ -128,8 +129,8 @@ def _node(wiring: Wiring, guesses: Guesses, store: _Store, parent: int, literal:
         if nodes[slots[slot]].digest[0] == one and nodes[slots[slot]].digest[1] == two:
             return slots[slot]
         slot = slot + 1 & len(slots) - 1
-    number = slots[slot] = store.count[0].nodes
-    store.count[0].nodes += 1
+    number = slots[slot] = store.ledger[0].nodes
+    store.ledger[0].nodes += 1
     node, (cost, greedy) = nodes[number], guess(wiring, guesses)
     node.digest[0], node.digest[1], node.parent, node.literal = one, two, parent, literal
     node.value, node.greedy, node.left = _PESSIMISM * cost, greedy, left
@@ -147,9 +148,9 @@ def _restore(wiring: Wiring, nodes: np.ndarray, number: int) -> None:
 
 @njit(cache=True)
 def _add_move(wiring: Wiring, guesses: Guesses, store: _Store, number: int, runs: int) -> None:
-    node, move = store.nodes[number], store.moves[store.count[0].moves]
-    move.runs, move.earlier, node.last = runs, node.last, store.count[0].moves
-    store.count[0].moves += 1
+    node, move = store.nodes[number], store.moves[store.ledger[0].moves]
+    move.runs, move.earlier, node.last = runs, node.last, store.ledger[0].moves
+    store.ledger[0].moves += 1
     node.best, node.tried = node.best or node.last, min(node.tried + 1, 1000)
     for passed in range(2):
         _restore(wiring, store.nodes, number)
@@ -176,7 +177,7 @@ def _widen(wiring: Wiring, guesses: Guesses, store: _Store, number: int) -> None
         for experiment in range(len(promise)):
             runs = experiment if promise[experiment] > promise[runs] else runs
         node.complete = promise[runs] < 0
-        full = store.count[0].moves == len(moves)
+        full = store.ledger[0].moves == len(moves)
         if node.complete or full or (new == _NEW_MOVES and not node.exact):
             return
         _add_move(wiring, guesses, store, number, runs)
@@ -194,7 +195,7 @@ def _descend(
     pause: int,
 ) -> None:
     """Go on down the levels, until the bottom or until there are `pause` moves."""
-    nodes, moves, place = store.nodes, store.moves, store.count[0]
+    nodes, moves, place = store.nodes, store.moves, store.ledger[0]
     while place.level > 0 and place.moves < pause:
         if not place.node:
             place.level -= 1
@@ -241,7 +242,7 @@ def _back_up(store: _Store, choose: bool) -> None:
 def _chosen(store: _Store) -> NDArray[np.int64]:
     """Return the nodes with a move that the best moves lead to, parents first."""
     reached, chosen = (
-        np.zeros(store.count[0].nodes + 1, np.bool_),
+        np.zeros(store.ledger[0].nodes + 1, np.bool_),
         np.empty(len(store.moves), np.int64),
     )
     reached[ROOT], count = True, 0

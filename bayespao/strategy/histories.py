@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from bayespao.arguments import number
 from bayespao.errors import BayesPAOError, TooLargeError
 from bayespao.strategy.mixture import Mixture
 from bayespao.strategy.solution import LEAST_CHANCE
 from bayespao.strategy.table import Step, Table, tabulate
+from bayespao.structure.histories import NO_STRATEGY, checked_allowed, checked_cost, checked_result
 from bayespao.structure.protocol import DecisionStructure, History
-from bayespao.structure.rule import unknown_name
 
 MAX_HISTORIES = 2_000_000
 MAX_LENGTH = 200
@@ -22,10 +21,7 @@ def solve_histories(structure: DecisionStructure, mixture: Mixture) -> Table:
     """Return the strategy of least expected cost, where costs may depend on order and outcome."""
     cost, tree = _Recursion(structure, mixture).best((), mixture.weights, 0.0, math.inf)
     if cost == math.inf:
-        raise BayesPAOError(
-            "No strategy always reaches a verdict: each meets a history where result is None and "
-            "allowed is empty. Give such histories a result."
-        )
+        raise BayesPAOError(NO_STRATEGY)
     position = {name: i for i, name in enumerate(structure.experiments)}
     trees: dict[History, _Tree] = {(): tree}
 
@@ -63,12 +59,12 @@ class _Recursion:
                 f"The structure has over {MAX_HISTORIES:,} histories to search, or one of over "
                 f"{MAX_LENGTH} steps. Write it as a Structure, or use fewer experiments."
             )
-        spent = number(f"The cost of {history}", self.structure.cost(history), low=before)
-        floor, verdict = spent * float(mass.sum()), self._result(history)
+        spent = checked_cost(self.structure, history, before)
+        floor, verdict = spent * float(mass.sum()), checked_result(self.structure, history)
         if verdict is not None:
             return floor, verdict
         least, tree = rival, None
-        for name in self._allowed(history):
+        for name in checked_allowed(self.structure, history):
             if floor >= least:
                 break
             fails, passes = (mass * chance for chance in self.chances[name])
@@ -79,18 +75,3 @@ class _Recursion:
                 if low + high < least:
                     least, tree = low + high, (name, on_fail, on_pass)
         return (math.inf if tree is None else least), tree
-
-    def _result(self, history: History) -> bool | None:
-        verdict = self.structure.result(history)
-        if verdict is not None and not isinstance(verdict, bool | np.bool_):
-            raise BayesPAOError(
-                f"The result of {history} is {verdict!r}; give True, False or None."
-            )
-        return None if verdict is None else bool(verdict)
-
-    def _allowed(self, history: History) -> list[str]:
-        allowed = set(self.structure.allowed(history))
-        for name in allowed - self.chances.keys():
-            raise BayesPAOError(f"In allowed({history}), {unknown_name(name, self.chances)}.")
-        allowed -= dict(history).keys()
-        return [name for name in self.chances if name in allowed]

@@ -1,4 +1,4 @@
-"""At least k of n (Salloum and Breuer; Ben-Dov), as the table of Chang, Shi and Fuchs.
+"""At least k of n, for independent experiments.
 
 With m experiments left and k passes needed, it is optimal to run one that is among both the k
 lowest in c/p and the m - k + 1 lowest in c/(1 - p). Take the lowest in c/p of the second set.
@@ -30,7 +30,9 @@ def solve_k_of_n(problem: Problem) -> Solution:
     if 2 * k * spare > MAX_NODES:
         raise TooLargeError(f"{k:,} of {len(inputs):,} passes the limit of {MAX_NODES:,} nodes.")
 
-    literals = np.array(inputs)
+    literals, negated = np.array(inputs), circuit.root % 2
+    if k > spare:  # count failures instead, for a shorter loop
+        literals, negated, k, spare = literals ^ 1, negated ^ 1, spare, k
     literals = literals[np.argsort(prices[literals >> 1] / chances[literals], kind="stable")]
     entering = np.argsort(prices[literals >> 1] / chances[literals ^ 1], kind="stable")
     rank = np.empty((k, spare, 2), np.int32)  # by passes, failures, and whether the last passed
@@ -44,8 +46,8 @@ def solve_k_of_n(problem: Problem) -> Solution:
     exists[0, :, 1] = exists[1:, 0, 0] = False
     node = exists.cumsum(dtype=np.int32).reshape(exists.shape) - 1
     child = np.empty((k, spare, 2, 2), np.int32)
-    child[:, :-1, :, 0], child[:, -1, :, 0] = node[:, 1:, :1], FAILS - circuit.root % 2
-    child[:-1, :, :, 1], child[-1, :, :, 1] = node[1:, :, 1:], FAILS - 1 + circuit.root % 2
+    child[:, :-1, :, 0], child[:, -1, :, 0] = node[:, 1:, :1], FAILS - negated
+    child[:-1, :, :, 1], child[-1, :, :, 1] = node[1:, :, 1:], FAILS - 1 + negated
     tested, after = literals[rank[exists]], child[exists]
     after = np.where(tested[:, None] & 1, after[:, ::-1], after)
     table = make_table(tested >> 1, after, prices[tested >> 1])

@@ -6,6 +6,7 @@ the table leaves open goes to a fixed order. Last, the result is held against th
 """
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from bayespao.strategy.graph import Graph
 from bayespao.strategy.greedy import depth_first_order
 from bayespao.strategy.orders import cheapest_first, legal_order, written_order
 from bayespao.strategy.pursuit import ALWAYS_UNROLLED
-from bayespao.strategy.solution import Problem, Solution
+from bayespao.strategy.solution import Floats, Problem, Solution
 from bayespao.strategy.special import SPECIAL, first_optimum
 from bayespao.strategy.strategy import Strategy
 from bayespao.strategy.table import BY_ORDER, NO_TABLE
@@ -45,8 +46,11 @@ def solve_look_ahead(problem: Problem) -> Solution:
     on_average = replace(problem.of_class(mixture.weights @ mixture.rates), effort=0.01)
     if len(mixture.weights) > 1 and (found := first_optimum(on_average, SPECIAL)):
         tables.append(Strategy(structure, found[1].table, order=found[1].order))
-    costs = [trace(x, x.table, rows)[1] for x in tables] + costs
-    best = _cheapest(problem, tables + orders, np.array(costs))
+    # The table starts out as the guessed order, so that order wins only if it is clearly better.
+    by_table = [trace(x, x.table, rows)[1] for x in tables]
+    if _clearly_dearer(by_table[0], costs[0]):
+        tables[0], by_table[0] = orders[0], costs[0]
+    best = _cheapest(problem, tables + orders[1:], by_table + costs[1:])
     return Solution(best.table, 0.0, is_optimal=False, order=best.order)
 
 
@@ -58,22 +62,31 @@ def _improve(graph: Graph) -> None:
     for share in np.geomspace(0.5, 0.002, 14):
         if graph.used < 0.7:
             graph.sweep(share / 100, share, endgame=ENDGAME)
-    for share in [*np.geomspace(1e-4, 1e-12, 9), 0]:
+    for share in np.append(np.geomspace(1e-4, 1e-12, 9), 0):
         if graph.used < 1:
             graph.sweep(share, choose=False)
 
 
-def _cheapest(problem: Problem, rivals: list[Strategy], costs: np.ndarray) -> Strategy:
-    """Return the best of the rivals, exactly if simulation leaves a doubt and that is tractable."""
-    leader = costs.mean(axis=1).argmin()
-    behind = costs - costs[leader]
-    in_doubt = behind.mean(axis=1) <= 4 * behind.std(axis=1) / np.sqrt(costs.shape[1])
-    in_doubt |= len(problem.structure.experiments) <= ALWAYS_UNROLLED
-    if in_doubt[0]:  # the table began as the guessed order, and differs only to improve on it
-        in_doubt[-3], leader = False, leader if leader != len(rivals) - 3 else 0
-    contenders, exact = [x for x, doubt in zip(rivals, in_doubt, strict=True) if doubt], []
-    for rival in contenders if len(contenders) > 1 else ():
+def _clearly_dearer(costs: Floats, others: Floats) -> bool:
+    """Say whether one strategy's costs on some items pass another's by four standard errors."""
+    excess = costs - others
+    return excess.mean() > 4 * excess.std() / np.sqrt(len(excess)) + 1e-12 * others.mean()
+
+
+def _cheapest(problem: Problem, rivals: list[Strategy], costs: list[Floats]) -> Strategy:
+    """Return the best of the rivals, of which the last two are the simple orders.
+
+    They are compared exactly if it is quick, or if simulation cannot rule out a simple order.
+    """
+    leader = int(np.mean(costs, axis=1).argmin())
+    small = len(problem.structure.experiments) <= ALWAYS_UNROLLED
+    in_doubt = [small or not _clearly_dearer(x, costs[leader]) for x in costs]
+    contenders, exact = [*compress(rivals, in_doubt)], []
+    quick = all(x.order is None for x in contenders)
+    if len(contenders) == 1 or not (quick or any(in_doubt[-2:])):
+        return rivals[leader]
+    for rival in contenders:
         if (by_class := exact_costs(rival, problem.mixture.rates)) is None:
             return rivals[leader]
         exact.append(problem.mixture.weights @ by_class)
-    return contenders[np.argmin(exact or [0])]
+    return contenders[np.argmin(exact)]

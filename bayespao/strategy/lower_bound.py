@@ -1,8 +1,8 @@
 """A proved floor on the optimum, for problems too large to solve.
 
 Each step can only make the problem cheaper: tell the strategy which class of the mixture an item
-is from, and charge each experiment an equal share of its set-ups. What is left is solved exactly
-where it has an optimiser of its own, and is otherwise bounded by the price of a proof.
+is from, charge each experiment an equal share of its set-ups, and drop preconditions. What is left
+is solved exactly where it has an optimiser of its own, or else bounded by the price of a proof.
 """
 
 from dataclasses import replace
@@ -37,7 +37,7 @@ def lower_bound(problem: Problem) -> float:
 def _solve_classes(problem: Problem, floors: Floats) -> np.ndarray:
     """Raise the floors of the heaviest classes to their optima, and return the other classes."""
     classes, work = np.argsort(-problem.mixture.weights), WORK * problem.effort
-    relaxed = replace(problem, spread=True, effort=problem.effort / len(classes) / 4)
+    relaxed = replace(problem, relaxed=True, effort=problem.effort / len(classes) / 4)
     solvers, size = SPECIAL, len(problem.structure.circuit.uses)
     for done, k in enumerate(classes):
         found = work > 0 and first_optimum(relaxed.of_class(problem.mixture.rates[k]), solvers)
@@ -45,7 +45,7 @@ def _solve_classes(problem: Problem, floors: Floats) -> np.ndarray:
             return classes[done:]
         name, solution = found
         floors[k], solvers = solution.lower_bound, {name: SPECIAL[name]}
-        work -= 4000 + 20 * size + len(solution.table.child)
+        work -= 3000 + 25 * size + 3 * len(solution.table.child)
     return classes[:0]
 
 

@@ -16,6 +16,7 @@ from bayespao.strategy.special import SPECIAL, first_optimum
 from bayespao.strategy.strategy import Strategy
 from bayespao.strategy.sweep import solve_lattice
 from bayespao.strategy.table import NO_TABLE
+from bayespao.structure.histories import require_structure
 from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.structure import Structure
 
@@ -71,8 +72,7 @@ def optimize(
     """
     one_of("method", method, (None, *METHODS))
     effort = number("effort", effort, high=1000, strict=True)
-    if not isinstance(structure, Structure | DecisionStructure):
-        raise BayesPAOError(f"structure is {structure!r:.80}; give a Structure.")
+    require_structure(structure)
     mixture = as_mixture(structure, p)
     with progress_bar("Optimising", show=progressbar):
         if isinstance(structure, Structure) and method != "histories":
@@ -97,11 +97,7 @@ def _solve(problem: Problem, method: str | None) -> Strategy:
 
 def _exact(problem: Problem) -> tuple[str, Solution] | None:
     found = first_optimum(problem, SPECIAL | {"lattice": solve_lattice})
-    if (
-        found
-        or sum(map(bool, problem.structure.circuit.uses[: len(problem.mixture.experiments)]))
-        > _RESIDUALS_UP_TO
-    ):
+    if found or problem.structure.circuit.n_used > _RESIDUALS_UP_TO:
         return found
     briefly = replace(problem, effort=problem.effort * _RESIDUALS_EFFORT)
     return first_optimum(briefly, {"residuals": solve_residuals})

@@ -105,11 +105,7 @@ def _examine(paths: _Paths, cells: Ints, cell: int, seen: Floats) -> tuple[float
         odds[node, node], length[node, node] = 1, 0
         odds[node, 1 - node], length[node, 1 - node] = 0, np.inf
     for node in range(2, len(nodes)):
-        e, low, high = (
-            np.uint64(nodes[node, 0]),
-            np.uint64(nodes[node, 1]),
-            np.uint64(nodes[node, 2]),
-        )
+        e, low, high = nodes[node, 0], nodes[node, 1], nodes[node, 2]
         fails, passes = chances[e, 0], chances[e, 1]
         if max(tolls[e, 0], tolls[e, 1]) == np.inf:
             fails, passes = (0.0, 1.0) if tolls[e, 0] == np.inf else (1.0, 0.0)

@@ -103,7 +103,7 @@ def unroll(structure: Structure, table: Table, order: Sequence[int]) -> Table | 
                 structure.circuit, [root >> 1], order=order, max_nodes=_MAX_DIAGRAM
             )
             return diagram_table(found, root, structure.prices)
-        if sum(map(bool, structure.circuit.uses[: len(order)])) > most:
+        if structure.circuit.n_used > most:
             return None
         return _follow(structure, Pursuit(structure, table, order), most)
     except TooLargeError:

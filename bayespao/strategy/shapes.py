@@ -76,16 +76,22 @@ def and_or_tree(circuit: Circuit) -> AndOrTree:
     return tree
 
 
-def conjunction(circuit: Circuit) -> Forest:
-    """Return the verdict, or its negation, as an AND whose preconditions form a forest."""
-    named = {
-        value >> 1: e for e, value in enumerate(circuit.values) if value >> 1 != len(circuit.guards)
-    }
+def conjunction(circuit: Circuit, *, relaxed: bool = False) -> Forest:
+    """Return the verdict, or its negation, as an AND whose preconditions form a forest.
+
+    If `relaxed`, an experiment that requires several others waits only for the last of them.
+    """
+    named = {value >> 1: e for e, value in enumerate(circuit.values)}
+    named.pop(circuit.true >> 1, None)
     for verdict in (True, False):
         needed = _conjuncts(circuit, circuit.root ^ (not verdict), named)
         place = {circuit.values[x >> 1] ^ x & 1: i for i, x in enumerate(needed)}
         place[circuit.true] = -1
         guards = [circuit.guards[x >> 1] for x in needed]
+        for guard in {x for x in guards if x >> 1 not in named} - place.keys() if relaxed else ():
+            is_or, inputs = _junction(circuit, guard)
+            if is_or is False and place.keys() >= set(inputs):
+                place[guard] = place[max(inputs)]
         consistent = len({x >> 1 for x in needed}) == len(needed)
         if needed and consistent and all(guard in place for guard in guards):
             return Forest(needed, [place[guard] for guard in guards], verdict)

@@ -41,14 +41,15 @@ class Problem:
     ----------
     effort
         Multiplies the work that searches may do.
-    spread
-        Whether shared set-ups may be replaced by `spread_prices`, which serves a lower bound.
+    relaxed
+        Whether an optimiser may split shared set-ups and drop preconditions to fit its class. Only
+        the solution's lower bound then holds.
     """
 
     structure: Structure
     mixture: Mixture
     effort: float = 1.0
-    spread: bool = False
+    relaxed: bool = False
 
     def of_class(self, rates: Floats) -> Self:
         """Return the problem of independent experiments with these rates."""
@@ -67,7 +68,7 @@ class Problem:
     def prices(self) -> Floats:
         """The price of each experiment, if none that can matter shares a set-up with another."""
         prices, shared = spread_prices(self.structure)
-        if shared and not self.spread:
+        if shared and not self.relaxed:
             raise NotApplicable("experiments that share no set-up")
         return prices
 

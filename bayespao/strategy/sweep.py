@@ -117,7 +117,7 @@ def _setups(structure: Structure) -> list[tuple[int, float]]:
 
 @lru_cache
 def _row_layout(n: int) -> tuple[Words, NDArray[np.int32]]:
-    bits = 1 << np.arange(1 << n, dtype=np.uint64)
+    bits = np.uint64(1) << np.arange(1 << n, dtype=np.uint64)
     return _or_over_completions(bits[:, None]).ravel(), sets_run(n)
 
 

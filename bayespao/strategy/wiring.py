@@ -161,7 +161,7 @@ def settle(wiring: Wiring) -> int:
 
 
 @njit(cache=True)
-def residual(wiring: Wiring) -> tuple[int, int, int]:
+def residual(wiring: Wiring) -> tuple[np.int64, np.int64, int]:
     """Mark the residual of a settled state. Return a 128-bit digest, and its experiments' number.
 
     Under a mixture the digest also covers the classes' weights, roughly.

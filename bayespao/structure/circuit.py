@@ -130,6 +130,11 @@ class Circuit:
                 uses[literal >> 1] += 1
         return uses
 
+    @property
+    def n_used(self) -> int:
+        """How many experiments the verdict reads, directly or through a precondition."""
+        return sum(map(bool, self.uses[: len(self.guards)]))
+
     def routes(self, literals: Iterable[int]) -> tuple[list[int], list[int]]:
         """Count, up to 2, the routes from each signal to these literals, and give their senses.
 

@@ -1,9 +1,10 @@
 """Binary decision diagrams of a circuit's signals, built by OxiDD and kept as plain lists."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, product
 from operator import xor
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from oxidd.bdd import BDDFunction, BDDManager
 
 MAX_NODES = 1 << 20
+
+_CACHE = 1 << 18  # results of operations; with too few, one operation can take exponential time
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +64,14 @@ def build_diagram(
 ) -> Diagram:
     """Return the diagram of these signals, which reads the experiments in `order` if given."""
     wanted = list(signals)
-    for capacity in sorted({min(1 << 16, max_nodes), max_nodes}):  # a large table is slow to make
-        try:
-            return _build(circuit, wanted, order, capacity)
-        except MemoryError:  # OxiDD raises one when its table is full
-            continue
+    natural, used = _depth_first(circuit, wanted)
+    # Above its prerequisites an experiment adds one node to theirs; below, it copies them all. But
+    # where preconditions cross, the natural order is often far smaller.
+    guarded = any(guard != circuit.true for guard in circuit.guards)
+    orders = [order] if order is not None else [natural[::-1], natural] if guarded else [natural]
+    for capacity, candidate in product(sorted({min(1 << 16, max_nodes), max_nodes}), orders):
+        with suppress(MemoryError):  # OxiDD raises one when its table is full
+            return _build(circuit, wanted, used, candidate, capacity)
     raise TooLargeError(
         f"The rule's decision diagram passes the limit of {max_nodes:,} nodes. Round its weights, "
         "or write the experiments that belong together next to each other."
@@ -73,13 +79,11 @@ def build_diagram(
 
 
 def _build(
-    circuit: Circuit, signals: list[int], order: Sequence[int] | None, capacity: int
+    circuit: Circuit, signals: list[int], used: set[int], order: Sequence[int], capacity: int
 ) -> Diagram:
     from oxidd.bdd import BDDManager
 
-    natural, used = _depth_first(circuit, signals)
-    order = natural if order is None else order
-    manager = BDDManager(capacity, capacity // 4, 1)
+    manager = BDDManager(capacity, _CACHE, 1)
     manager.add_vars(len(order))
     functions = {experiment: manager.var(level) for level, experiment in enumerate(order)}
     for signal, gate in circuit.numbered():
@@ -103,7 +107,7 @@ def _build(
 
 
 def _depth_first(circuit: Circuit, signals: list[int]) -> tuple[list[int], set[int]]:
-    """Return the experiments under these signals, top of the diagram first, and all signals met."""
+    """Return the experiments under these signals as they are first met, and all signals met."""
     n, met, stack = len(circuit.guards), dict[int, None](), signals[::-1]
     while stack:
         signal = stack.pop()
@@ -111,10 +115,7 @@ def _depth_first(circuit: Circuit, signals: list[int]) -> tuple[list[int], set[i
             met[signal] = None
             if signal >= n:
                 stack += [x >> 1 for x in reversed(circuit.gates[signal - n].inputs)]
-    order = [signal for signal in met if signal < n]
-    # Above its prerequisites an experiment adds one node to theirs; below, it copies them all.
-    guarded = any(guard != circuit.true for guard in circuit.guards)
-    return order[::-1] if guarded else order, set(met)
+    return [signal for signal in met if signal < n], set(met)
 
 
 def _apply(
