@@ -25,12 +25,16 @@ type Variables = dict[str, tuple[tuple[str, ...], NDArray[Any]]]
 
 
 def population_posterior(
-    population: Population, *, random_seed: int | np.random.Generator | None = None
+    population: Population,
+    *,
+    thin: bool = True,
+    random_seed: int | np.random.Generator | None = None,
 ) -> xr.DataTree:
     """Draw the posterior of `population_model(population)`.
 
     Independent experiments have a Beta posterior, drawn exactly; latent classes are drawn by Gibbs
-    sampling. The groups are ``posterior``, ``log_prior`` and, unless the log is empty,
+    sampling, which without `thin` is quicker and serves only what does not depend on the classes.
+    The groups are ``posterior``, ``log_prior`` and, unless the log is empty,
     ``log_likelihood``, ``observed_data`` and ``constant_data``.
     """
     rng, sample, mixture = np.random.default_rng(random_seed), population.sample, population.mixture
@@ -42,7 +46,7 @@ def population_posterior(
         drawn, sampler = Classes(np.ones((CHAINS, draws, 1)), rates), "exact"
     else:
         start = Classes(mixture.weights, mixture.rates)
-        drawn, sampler = draw_classes(sample, start, CHAINS, draws, rng)
+        drawn, sampler = draw_classes(sample, start, CHAINS, draws, rng, thin)
     drawn = Classes(drawn.weights, sample.with_known(drawn.rates.clip(EDGE, 1 - EDGE)))
 
     groups = dict(zip(("posterior", "log_prior"), _parameters(population, drawn), strict=True))

@@ -1,5 +1,7 @@
 """Posterior draws of latent classes, by Gibbs sampling on pattern counts."""
 
+import math
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -14,18 +16,26 @@ FEW = 12  # so many equal items are dealt to classes one by one
 
 
 def draw_classes(
-    sample: Sample, start: Classes, chains: int, draws: int, rng: np.random.Generator
+    sample: Sample,
+    start: Classes,
+    chains: int,
+    draws: int,
+    rng: np.random.Generator,
+    thin: bool = True,
 ) -> tuple[Classes, str]:
     """Return draws by chain, starting from a fit, and the name of the method.
 
+    With `thin`, as many sweeps go between draws as a pilot chain shows to be needed.
     Where a sweep over all patterns is too dear, the chains run on part of the items, and their
     spread is scaled to what the whole log gives, about its own fit (Bernstein-von Mises).
     """
     k, n = start.rates.shape
     room = int(WORK / (chains * draws * (k + 2) * (n + 10)))  # patterns, were every sweep kept
     if len(sample.patterns) <= max(room, 20 * k):
-        # More classes overlap more, and so mix more slowly.
-        thinning = int(np.clip(room / (len(sample.patterns) + 3 * n), 1, 4 * (k - 1) ** 2))
+        thinning = max(room // (len(sample.patterns) + 3 * n), 1) if thin else 1
+        if thinning > 1:
+            pilot = _gibbs(sample, start, 1, draws, step := math.ceil(thinning / 10), rng)
+            thinning = min(thinning, step * _draws_to_forget(pilot))
         return _gibbs(sample, start, chains, draws, thinning, rng), "gibbs"
     few = sample.thinned(max(room // 2, 20 * k))
     rough = _gibbs(few, start, chains, draws, 1, rng)
@@ -42,6 +52,13 @@ def label_order(rates: Floats, pivot: Floats) -> NDArray[np.int64]:
     likeness = pivot @ rates.reshape(-1, *pivot.shape).transpose(0, 2, 1)
     order = [linear_sum_assignment(draw, maximize=True)[1] for draw in likeness]
     return np.reshape(order, rates.shape[:-1])
+
+
+def _draws_to_forget(pilot: Classes) -> int:
+    """Return the lag at which a chain's slowest parameter has little memory left."""
+    values = np.hstack([part.reshape(pilot.weights.shape[1], -1) for part in pilot])
+    steps = np.diff(values, axis=0).var(axis=0)
+    return max(math.ceil(5 * (values.var(axis=0) / np.maximum(steps, 1e-300)).max() - 2), 1)
 
 
 def _gibbs(

@@ -33,6 +33,7 @@ class Priors:
         rates: the number of trials that the pool is worth to each of its members.
     group_spread
         The scale of the half-normal prior on the standard deviation of log-odds between groups.
+        It is also the scale on which the log shares of latent classes differ between groups.
 
     Examples
     --------

@@ -111,6 +111,7 @@ def _group_model(
 ) -> pm.Model:
     """Shift each group's log-odds, of a pass and of each class, from the typical ones.
 
+    The shifts sum to zero over groups, so that they cannot trade off against the typical value.
     Dimensions go class, experiment, group in every variable, as az.summary needs for its labels.
     """
     counts = Counts(
@@ -127,10 +128,13 @@ def _group_model(
         weights = pt.ones((len(parts), 1))
         if by_class:
             shares = pt.log(_weights("typical_weights", sample, classes))
-            weights = pt.special.softmax(shares + _shifts("class", "latent_class", priors), axis=-1)
+            tilt = pm.ZeroSumNormal("class_offset", n_zerosum_axes=2, dims=(*by_class, "group"))
+            weights = pt.special.softmax(shares + priors.group_spread * tilt.T, axis=-1)
         typical = _rates("typical_rates", sample, sample.a, sample.b, *by_class)
         odds = pm.math.logit(pt.where(sample.free, pt.atleast_2d(typical), 0.5))
-        shifted = pt.sigmoid(odds + _shifts("rate", "experiment", priors)[:, None, :])
+        spread = pm.HalfNormal("rate_spread", priors.group_spread)
+        offset = pm.ZeroSumNormal("rate_offset", dims=("experiment", "group"))
+        shifted = pt.sigmoid(odds + spread * offset.T[:, None, :])
         rates = pt.where(sample.free, shifted, np.nan_to_num(sample.known))
         if by_class:
             pm.Deterministic("class_weights", weights.T, dims=(*by_class, "group"))
@@ -172,15 +176,6 @@ def _pooled(counts: Counts, sample: Sample, priors: Priors) -> tuple[Any, Any]:
     strength = pm.LogNormal("strength", np.log(median), spread)
     own = np.array([name in priors.rates for name in counts.experiments])
     return pt.where(own, sample.a, mean * strength), pt.where(own, sample.b, (1 - mean) * strength)
-
-
-def _shifts(name: str, dim: str, priors: Priors) -> Any:
-    """Return shifts of log-odds by group and `dim`.
-
-    They sum to zero over groups, so that they cannot trade off against the typical value.
-    """
-    spread = pm.HalfNormal(f"{name}_spread", priors.group_spread)
-    return spread * pm.ZeroSumNormal(f"{name}_offset", dims=(dim, "group")).T
 
 
 def _count(structure: Structure, log: Any, options: dict[str, Any]) -> Counts:

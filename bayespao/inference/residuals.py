@@ -35,7 +35,10 @@ def pair_scores(
     terms = np.where(ran[:, i] | ran[:, j], residual[:, i] * residual[:, j], chances @ products)
     terms -= covariance
     variance = classes.weights @ (squares[:, i] * squares[:, j]) - covariance**2
-    expected = np.where(ran[:, i] & ran[:, j], variance, terms**2)
+    # Either of a pair may have run only because of the other's outcome.
+    surprise = residual**2 / np.maximum(classes.weights @ squares, 1e-12)
+    given_first = variance * np.maximum(surprise[:, i], surprise[:, j])
+    expected = np.where(ran[:, i] & ran[:, j], given_first, terms**2)
     return standard_score(weights @ terms, weights @ terms**2, weights @ expected)
 
 

@@ -22,8 +22,8 @@ def sample_posterior(
     Parameters
     ----------
     **options
-        Passed to `pm.sample`. There are 4 chains and `target_accept` is 0.9, unless they say
-        otherwise.
+        Passed to `pm.sample`. Unless they say otherwise there are 4 chains, `target_accept` is
+        0.9, and latent classes, which mix slowly, get 2,000 draws a chain.
     """
     if not isinstance(model, pm.Model):
         raise BayesPAOError(f"model is {model!r}; give a pm.Model, such as bp.rates_model's.")
@@ -31,6 +31,8 @@ def sample_posterior(
     if model.continuous_value_vars and not options.keys() & {"step", "nuts"}:
         defaults["target_accept"] = 0.9
     relabel = "latent_class" in model.named_vars_to_dims.get("class_rates", ())
+    if relabel:
+        defaults["draws"] = 2000
     checked = options.pop("compute_convergence_checks", not relabel)
     idata = pm.sample(
         model=model,

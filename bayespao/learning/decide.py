@@ -17,6 +17,7 @@ from bayespao.learning.plan import Plan, fixed_seed
 from bayespao.logs.reduce import count_rows
 from bayespao.strategy.mixture import Mixture
 from bayespao.strategy.optimize import optimize
+from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.structure import Structure
 
 _REASON = (
@@ -70,6 +71,10 @@ def decide(
     >>> plan.strategy.next({}), round(plan.expected_cost, 3)
     ('b', 1.3)
     """
+    if not isinstance(structure, Structure | DecisionStructure):
+        raise BayesPAOError(
+            f"structure is a {type(structure).__name__}; call bp.decide(structure, posterior)."
+        )
     goal, seed = Goal(epsilon=epsilon, rel_epsilon=rel_epsilon), fixed_seed(random_seed)
     if hasattr(posterior, "free_RVs"):
         from bayespao.inference.sampling import sample_posterior

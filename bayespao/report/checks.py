@@ -18,6 +18,11 @@ _SAMPLE_LONGER = (
     "Sample for longer: bp.sample_posterior(model, draws=4000, tune=2000). If that does not help, "
     "the data do not pin the model down; simplify it or tighten its priors."
 )
+_WEAK_CLASSES = (
+    "The log does not pin the latent classes down, so posterior intervals may be too narrow; the "
+    "strategy and its regret bound do not use these draws. Log more items on which every allowed "
+    "experiment runs, or sample with NUTS: bp.decide(plan.structure, plan.model)."
+)
 
 
 class Check(NamedTuple):
@@ -50,18 +55,20 @@ def convergence_checks(idata: "xr.DataTree", var_names: Sequence[str]) -> list[C
         why = f"A chain has under {MIN_DRAWS} draws." if draws else "No quantity varies by draw."
         names = "r-hat", "effective sample size"
         return [*(unanswerable(name, why) for name in names), divergences]
-    exact = idata["posterior"].attrs.get("sampler") == "exact"
+    sampler = idata["posterior"].attrs.get("sampler")
+    exact = sampler == "exact"
+    remedy = _WEAK_CLASSES if sampler in ("gibbs", "scaled") else _SAMPLE_LONGER
     note = " The draws are exact and independent." * exact
     mixing = unanswerable("r-hat", "There is one chain.", "Sample with chains=4.")
     if draws.sizes["chain"] > 1:
         rhat, name = _extreme(arviz_stats.rhat(draws), max)
         finding = f"The largest r-hat, that of {name}; it should be under 1.01.{note}"
         warn, fail = (rhat >= limit and not exact for limit in (1.01, 1.05))
-        mixing = graded("r-hat", rhat, finding, _SAMPLE_LONGER, warn=warn, fail=fail)
+        mixing = graded("r-hat", rhat, finding, remedy, warn=warn, fail=fail)
     ess, name = _extreme(arviz_stats.ess(draws, method="bulk"), min)
     finding = f"The least bulk effective sample size, that of {name}; it should reach 400.{note}"
     warn, fail = (ess < limit and not exact for limit in (400, 100))
-    size = graded("effective sample size", ess, finding, _SAMPLE_LONGER, warn=warn, fail=fail)
+    size = graded("effective sample size", ess, finding, remedy, warn=warn, fail=fail)
     return [mixing, size, divergences]
 
 
@@ -88,7 +95,10 @@ def prior_sensitivity(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "DataTree.ds is deprecated", FutureWarning)
         value, worst = _extreme(arviz_stats.psense(tree, group="prior"), max)
-    finding = f"How far {worst} moves as the prior is strengthened; it should be under 0.1."
+    finding = (
+        f"A stronger or weaker prior moves {worst} {'little' if value < 0.1 else 'noticeably'}. "
+        "The value is ArviZ's power-scaling sensitivity; it should be under 0.1."
+    )
     remedy = "The prior shapes this result. Make sure that you believe it, or gather more items."
     return graded(name, value, finding, remedy, warn=value >= 0.1, fail=False)
 

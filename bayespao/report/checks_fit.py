@@ -56,12 +56,15 @@ def check_rates(population: Population, drawn: Classes) -> Check:
     tails = _tails(drawn, lambda draw: rate_scores(few.patterns, few.weights, draw))[seen]
     e = seen[tails.argmin()]
     name = counts.experiments[e]
-    finding = (
-        f"The chance of a misfit as large as the worst: {name!r} passed {counts.passes[e]:,} of "
-        f"{counts.trials[e]:,} times, and the model's rate is {population.p[name]:.3g}."
-    )
+    tail = tails.min() * len(seen)
+    finding = "Every pass rate fits the model."
+    if tail < WARN:
+        finding = (
+            f"{name!r} passed {counts.passes[e]:,} of {counts.trials[e]:,} times, but the model's "
+            f"rate is {population.p[name]:.3g}."
+        )
     remedy = f"A prior or a known probability contradicts the log; correct that of {name!r}."
-    return _by_tail("rates", tails.min() * len(seen), finding, remedy)
+    return _by_tail("rates", tail, finding, remedy)
 
 
 def check_dependence(population: Population, drawn: Classes) -> Check:
@@ -76,20 +79,22 @@ def check_dependence(population: Population, drawn: Classes) -> Check:
     misfit = (table["correlation"] - table["predicted"]).abs().to_numpy()
     tails = np.where(misfit < LEAST_CORRELATION, 1, tails)
     worst = table.iloc[np.where(shown, tails, 2).argmin()]
-    finding = (
-        f"The chance of a misfit as large as the worst pair's: "
-        f"{worst['first']!r} and {worst['second']!r} have correlation {worst['correlation']:.2f}, "
-        f"and {worst['predicted']:.2f} in the model."
-    )
+    n = np.count_nonzero(population.counts.trials)
+    searched = shown.sum() if n <= MAX_EXPERIMENTS else math.comb(n, 2)  # these were the worst
+    tail = tails[shown].min() * searched
+    finding = "Pairs of experiments go together as the model expects."
+    if tail < WARN:
+        finding = (
+            f"{worst['first']!r} and {worst['second']!r} have correlation "
+            f"{worst['correlation']:.2f} in the log, but {worst['predicted']:.2f} in the model."
+        )
     if not shown.all():
-        finding += f" The log cannot show {(~shown).sum():,} other pairs."
+        finding += f" The log cannot show {(~shown).sum():,} of the {len(shown):,} pairs."
     remedy = (
         "The expected cost may be off. Leave out independent=True, and any known probability of "
         "these two, so that their dependence is modelled. Otherwise, gather more items."
     )
-    n = np.count_nonzero(population.counts.trials)
-    searched = shown.sum() if n <= MAX_EXPERIMENTS else math.comb(n, 2)  # these were the worst
-    return _by_tail("dependence", tails[shown].min() * searched, finding, remedy)
+    return _by_tail("dependence", tail, finding, remedy)
 
 
 def check_independence(population: Population) -> Check:
@@ -102,7 +107,9 @@ def check_independence(population: Population) -> Check:
         or pair_table(population)["correlation"].isna().all()
     ):
         return unanswerable(name, "The log cannot show whether experiments go together.", _RUN_ALL)
-    finding = f"A p-value that holds at every look: {evidence.description}."
+    finding = "No set of experiments is seen to go together."
+    if tail < WARN:
+        finding = f"{evidence.description}, but the model takes them to be independent."
     remedy = "Leave out independent=True, so that the estimate and the guarantee do without it."
     return _by_tail(name, tail, finding, remedy)
 
@@ -118,17 +125,17 @@ def check_drift(population: Population) -> Check:
     block, column = np.unravel_index(np.abs(scores).argmax(), scores.shape)
     score = scores[block, column]
     tail = special.kolmogorov(abs(score)) * len(tested)
-    finding = "The chance of a change in rate as large as the largest"
+    finding = "No pass rate is seen to change along the log."
     if tail < WARN:
-        finding += (
-            f": {counts.experiments[tested[column]]!r} passed {'less' if score > 0 else 'more'} "
-            f"often after about item {items[: block + 1].sum():,}"
+        finding = (
+            f"{counts.experiments[tested[column]]!r} passed {'less' if score > 0 else 'more'} "
+            f"often after about item {items[: block + 1].sum():,}."
         )
     remedy = (
         "If the log is in order of time, the population has changed: fit the recent rows, or run a "
         "Learner. If it is sorted some other way, nothing is wrong."
     )
-    return _by_tail("drift", tail, finding + ".", remedy)
+    return _by_tail("drift", tail, finding, remedy)
 
 
 def pair_table(population: Population) -> pd.DataFrame:
@@ -198,4 +205,5 @@ def _tails(drawn: Classes, scores: Callable[[Classes], Floats]) -> Floats:
 
 
 def _by_tail(name: str, tail: float, finding: str, remedy: str) -> Check:
+    finding += " The value is a p-value."
     return graded(name, min(tail, 1), finding, remedy, warn=tail < WARN, fail=tail < FAIL_AT)

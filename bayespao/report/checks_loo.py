@@ -33,8 +33,8 @@ def loo_checks(idata: xr.DataTree, population: Population | None, random_seed: i
         return [unanswerable(RELIABILITY, why), unanswerable(COMPARISON, why)]
     share = ours.unreliable.mean()
     finding = (
-        f"The share of items with too high a Pareto k. The elpd is {ours.elpd.sum():,.1f} on "
-        f"{len(ours.elpd):,} items."
+        f"{ours.unreliable.sum():,.0f} of {len(ours.elpd):,} items sway the fit too much to be "
+        f"left out (a high Pareto k); the value is their share. The elpd is {ours.elpd.sum():,.1f}."
     )
     remedy = "Single items sway the fit, so az.loo is unreliable. Gather more, or pool the rates."
     reliability = graded(RELIABILITY, share, finding, remedy, warn=share > 0.05, fail=False)
@@ -46,13 +46,16 @@ def loo_checks(idata: xr.DataTree, population: Population | None, random_seed: i
 
 def _comparison(ours: Loo, population: Population, random_seed: int) -> Check:
     rival = _rival(population, random_seed)
-    theirs = _loo(population_posterior(rival, random_seed=random_seed))
+    theirs = _loo(population_posterior(rival, thin=False, random_seed=random_seed))
     assert theirs is not None  # both models keep the same items
     gains = ours.elpd - theirs.elpd
     gain, error = gains.sum(), gains.std() * np.sqrt(len(gains))
+    outcome = "better than" if gain > 0 else "worse than"
+    if abs(gain) <= max(4, 2 * error):
+        outcome = "about as well as"
     finding = (
-        f"The elpd of this model ({population.name}) less that of another ({rival.name}), with a "
-        f"standard error of {error:.1f}."
+        f"This model ({population.name}) predicts left-out items {outcome} another ({rival.name}). "
+        f"The value is its gain in elpd, with a standard error of {error:.1f}."
     )
     remedy = f"Prefer the other model ({rival.name}); bp.fit compares them unless independent=True."
     warn, fail = (gain < -max(4, z * error) for z in (2, 4))

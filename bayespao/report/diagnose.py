@@ -66,7 +66,7 @@ def _search_checks(result: Any) -> list[Check]:
     if not isinstance(result, SearchResult):
         raise BayesPAOError(
             f"Cannot diagnose a {type(result).__name__}; give a plan or a search result. "
-            "bp.decide makes a plan from a model or a posterior."
+            "A learner's is learner.plan, and bp.decide makes one from a model or a posterior."
         )
     from bayespao.report.checks_search import search_checks
 

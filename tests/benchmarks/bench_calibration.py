@@ -50,7 +50,7 @@ def quantities(draws):
     """Return, along the last axis, what does not depend on the labels of the classes."""
     p = np.reshape(draws["p"], (len(draws["p"]), -1))
     found = [p[:, 0], p[:, -1], p[:, 0] - p[:, 1]]
-    found += [draws[x] for x in ("strength", "rate_spread", "class_spread") if x in draws]
+    found += [draws[x] for x in ("strength", "rate_spread") if x in draws]
     if "class_rates" in draws:
         all_pass = (draws["class_weights"] * draws["class_rates"].prod(axis=2)).sum(axis=1)
         found.append(all_pass.reshape(len(p), -1)[:, 0])

@@ -1,7 +1,7 @@
 """How often the checks of a plan fire
 
 Each log has 400 items and five experiments, at random rates. The table counts the logs on which a
-check gave a warning or a failure. The first four kinds are sound, and the rest are made to break it.
+check gave a warning or a failure. The first four kinds are sound; the rest have a fault.
 """
 
 from collections import Counter

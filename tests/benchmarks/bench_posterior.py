@@ -2,7 +2,8 @@
 
 Times are processor seconds. `pm.sample` runs warm, with four chains of 1,000 draws on one core, and
 the exact posterior has as many. Convergence is on the heart data: Cleveland's complete rows, or all
-920 rows of the four hospitals where there are groups. It is the worst over every variable.
+920 rows of the four hospitals where there are groups. It is the worst over every variable,
+with the defaults of `sample_posterior`.
 """
 
 import runpy
@@ -49,7 +50,7 @@ def measure(scale):
         convergence(f"{plan.population.name}, as `fit` chooses", "Gibbs", plan.idata),
     ]
     for name, model in models.items():
-        idata = bp.sample_posterior(model, draws=max(int(1000 * scale), 100), **options)
+        idata = bp.sample_posterior(model, **options | ({"draws": 100} if scale < 1 else {}))
         rows.append(convergence(name, "NUTS", idata))
     yield pd.DataFrame(rows)
     sizes = [(6, 1, 200), (12, 3, 10**6), (50, 3, 10**5), (1000, 1, 1000)]

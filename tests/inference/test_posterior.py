@@ -64,8 +64,8 @@ def test_simulated_costs_follow_the_exact_ones():
     centres = rng.uniform(0.2, 0.8, (2, 20))
     rates = rng.beta(99 * centres, 99 * (1 - centres), (300, 2, 20))
     drawn = Classes(rng.dirichlet([60, 40], 300), rates)
-    exact, too_large = draw_costs.costs_by_draw(written_order(structure), drawn), None
-    vars(strategy := written_order(structure))["full_table"] = too_large
+    exact = draw_costs.costs_by_draw(written_order(structure), drawn)
+    vars(strategy := written_order(structure))["full_table"] = None  # as if too large to unroll
     assert abs(draw_costs.costs_by_draw(strategy, drawn) - exact).mean() < exact.std() / 4
 
 

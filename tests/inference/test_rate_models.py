@@ -145,7 +145,7 @@ def test_groups_shift_the_log_odds_of_classes_and_of_passes():
     log = frame(ROWS).assign(site=np.where(np.arange(200) % 3, "b", "a"))
     model = bp.rates_model(conjunction(4), log, groups="site", classes=2)
     (weights, rates), shift = map(np.array, TWO_CLASSES), np.array([0.1, -0.2, 0.3, 0.4])
-    point = {"typical_weights": weights, "class_spread": 2, "class_offset": [[1, -1], [0, 0]]}
+    point = {"typical_weights": weights, "class_offset": [[1, -1], [-1, 1]]}
     point |= {"typical_rates": rates, "rate_spread": 3, "rate_offset": np.outer(shift, [1, -1])}
     total, p = 0.0, []
     for site, sign in ("a", 1), ("b", -1):

@@ -108,3 +108,8 @@ def test_a_logistic_regression_is_sampled_and_evaluated_for_one_site():
 def test_unusable_posteriors_are_explained(posterior, options, message):
     with pytest.raises(bp.BayesPAOError, match=message):
         bp.decide(BOTH, posterior, **options)
+
+
+def test_swapped_arguments_are_explained():
+    with pytest.raises(bp.BayesPAOError, match=r"call bp.decide\(structure, posterior\)"):
+        bp.decide(TREE, BOTH)

@@ -3,7 +3,8 @@ import pytest
 import xarray as xr
 
 import bayespao as bp
-from bayespao.report.checks_fit import pair_table
+from bayespao.inference.classes import Classes
+from bayespao.report.checks_fit import check_dependence, pair_table
 from tests.decision_structures import Fatigue
 from tests.inference.populations import (
     TWO_CLASSES,
@@ -70,6 +71,13 @@ def test_ignored_dependence_fires_and_modelled_dependence_does_not(rng):
     assert fired(diagnosis(rows)) == set()
     expected = {"dependence", "independence", "model comparison"}
     assert fired(diagnosis(rows, independent=True)) == expected
+
+
+def test_rare_passes_in_a_short_circuit_log_are_no_dependence(rng):
+    logs = [short_circuit(rng, independent(rng, 400, [0.06, 0.1, 0.6])) for _ in range(100)]
+    fits = [fitted(rows, independent=True) for rows in logs]
+    checks = [check_dependence(x, Classes(np.ones((1, 1)), x.mixture.rates[None])) for x in fits]
+    assert sum(check.verdict in FIRED for check in checks) <= 2
 
 
 def test_parity_gets_past_the_pairs_but_not_the_e_value(rng):
