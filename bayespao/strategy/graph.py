@@ -16,7 +16,7 @@ from bayespao.strategy.table import BY_ORDER, FAILS, HOLDS, Table, make_table
 from bayespao.strategy.wiring import OPEN, UNCLEAR, Wiring, forget, observe, residual, settle, wire
 
 ROOT = 3  # nodes 0, 1 and UNCLEAR stand for those values, and cost nothing more
-MAX_MOVES = 1 << 24  # about 1.5 GB
+MAX_MOVES = 1 << 23  # at any effort: about 1.7 GB
 
 _NEW_MOVES = 3  # tried at a node in one sweep
 _PESSIMISM = 1.5  # a guess must beat a worked-out value by this factor to displace it
@@ -75,29 +75,43 @@ class Graph:
         self.root = _node(self.wiring, self.guesses, self._store, 0, 0)
 
     @property
-    def used(self) -> float:
-        """The share of its capacity that is spent."""
-        return int(self._store.ledger["moves"][0]) / self.capacity
-
-    @property
     def value(self) -> float:
         """The expected cost of the best moves, with guesses where they run out."""
         return float(self._store.nodes["value"][ROOT])
 
     def sweep(
-        self, deepen: float, widen: float = np.inf, *, endgame: int = 0, choose: bool = True
+        self,
+        deepen: float,
+        widen: float = np.inf,
+        *,
+        daring: float = 0.0,
+        endgame: int = 0,
+        until: float = 1.0,
+        choose: bool = True,
     ) -> None:
         """Grow the graph, at the nodes whose share of the expected cost passes a threshold.
 
-        Past `deepen` a node gets its greedy move. Past `widen` a node of the best strategy tries
-        others, or is solved exactly if at most `endgame` experiments are left. Unless `choose` is
-        set, a node keeps its best move.
+        Parameters
+        ----------
+        deepen
+            Past this share a node gets its greedy move.
+        widen, endgame
+            Past this share a node of the best strategy tries other moves, or is solved exactly if
+            at most `endgame` experiments are left.
+        daring
+            How much of its share counts towards `widen`, for a node under a move on trial.
+        until
+            The share of the capacity at which growth stops.
+        choose
+            Whether a node may change its best move.
         """
-        store, place = self._store, self._store.ledger[0]
+        store, place, most = self._store, self._store.ledger[0], int(until * self.capacity)
+        if place["moves"] >= most:
+            return
         store.nodes["reach"][ROOT], place["level"], place["node"] = 1, len(store.levels), 0
-        limits = deepen * self.value, widen * (self.value or 1), endgame
-        while place["level"] > 0 and self.used < 1:
-            pause = min(place["moves"] + int(_WORK_AT_ONCE / self._each) + 1, self.capacity)
+        limits = deepen * self.value, widen * (self.value or 1.0), daring, endgame
+        while place["level"] > 0 and place["moves"] < most:
+            pause = min(place["moves"] + int(_WORK_AT_ONCE / self._each) + 1, most)
             _descend(self.wiring, self.guesses, store, *limits, pause)
         _back_up(store, choose)
 
@@ -147,7 +161,7 @@ def _restore(wiring: Wiring, nodes: np.ndarray, number: int) -> None:
 
 
 @njit(cache=True)
-def _add_move(wiring: Wiring, guesses: Guesses, store: _Store, number: int, runs: int) -> None:
+def _add_move(wiring: Wiring, guesses: Guesses, store: _Store, number: int, runs: np.int64) -> None:
     node, move = store.nodes[number], store.moves[store.ledger[0].moves]
     move.runs, move.earlier, node.last = runs, node.last, store.ledger[0].moves
     store.ledger[0].moves += 1
@@ -173,9 +187,9 @@ def _widen(wiring: Wiring, guesses: Guesses, store: _Store, number: int) -> None
     while move:
         promise[moves[move].runs], move = -1, moves[move].earlier
     for new in range(len(promise) + 1):
-        runs = 0
+        runs = np.int64(0)
         for experiment in range(len(promise)):
-            runs = experiment if promise[experiment] > promise[runs] else runs
+            runs = np.int64(experiment) if promise[experiment] > promise[runs] else runs
         node.complete = promise[runs] < 0
         full = store.ledger[0].moves == len(moves)
         if node.complete or full or (new == _NEW_MOVES and not node.exact):
@@ -191,6 +205,7 @@ def _descend(
     store: _Store,
     deepen: float,
     widen: float,
+    daring: float,
     endgame: int,
     pause: int,
 ) -> None:
@@ -203,7 +218,8 @@ def _descend(
             continue
         number, node = place.node, nodes[place.node]
         place.node, flow = node.next, node.reach + node.trial
-        wide = node.reach * node.value >= widen * max(node.tried / _NEW_MOVES, 1)
+        stake = node.reach + daring * node.trial
+        wide = stake * node.value >= widen * max(node.tried / _NEW_MOVES, 1)
         node.exact |= wide and node.left <= endgame
         if not node.last and (node.exact or (flow > 0 and flow * node.value >= deepen)):
             _add_move(wiring, guesses, store, number, np.int64(node.greedy))
@@ -218,7 +234,7 @@ def _descend(
                     child.reach += node.reach * chance + 1e-300 * (node.reach > 0)
                     child.trial += node.trial * chance
                 elif wide:
-                    child.trial += node.reach * chance
+                    child.trial += stake * chance
             move = moves[move].earlier
 
 

@@ -23,6 +23,8 @@ from bayespao.strategy.table import BY_ORDER, NO_TABLE
 WORK = 4_000_000  # about a tenth of a second
 ENDGAME = 5  # experiments
 
+# The first and last threshold, the sweeps between them, the daring, and the work spent by the end.
+_WIDENING = (0.5, 0.002, 14, 0.0, 0.75), (0.3, 0.01, 6, 0.1, 0.6), (0.02, 0.002, 4, 0.0, 0.75)
 _SIMULATED_CELLS = 100_000
 
 
@@ -55,16 +57,14 @@ def solve_look_ahead(problem: Problem) -> Solution:
 
 
 def _improve(graph: Graph) -> None:
-    """Spend a third of the work on the greedy strategy, and keep a quarter to finish the last."""
+    """Write out the greedy strategy, try one change at a time, then several, and finish."""
     for share in np.geomspace(1e-2, 1e-5, 7):
-        if graph.used < 0.3:
-            graph.sweep(share)
-    for share in np.geomspace(0.5, 0.002, 14):
-        if graph.used < 0.7:
-            graph.sweep(share / 100, share, endgame=ENDGAME)
+        graph.sweep(share, until=0.35)
+    for first, last, sweeps, daring, until in _WIDENING:
+        for share in np.geomspace(first, last, sweeps):
+            graph.sweep(share / 100, share, daring=daring, endgame=ENDGAME, until=until)
     for share in np.append(np.geomspace(1e-4, 1e-12, 9), 0):
-        if graph.used < 1:
-            graph.sweep(share, choose=False)
+        graph.sweep(share, choose=False)
 
 
 def _clearly_dearer(costs: Floats, others: Floats) -> bool:

@@ -14,11 +14,11 @@ from bayespao.strategy.proofs import proof_floor
 from bayespao.strategy.solution import LEAST_CHANCE, Floats, Problem, spread_prices
 from bayespao.strategy.special import SPECIAL, first_optimum
 from bayespao.structure.circuit import Circuit
-from bayespao.structure.diagram import build_diagram
+from bayespao.structure.diagram import MAX_NODES, build_diagram
 
 WORK = 8_000_000  # visits to nodes of the diagram: about a tenth of a second
 
-_MAX_DIAGRAM = 1 << 16
+_DIAGRAM = 1 << 16  # nodes
 _ROUNDING = 1e-10
 
 
@@ -53,12 +53,9 @@ def _proof_floors(problem: Problem, prices: Floats, classes: np.ndarray) -> list
     """Return a floor for each of these classes; 0 where the work allowed runs out."""
     circuit, floors = problem.structure.circuit, [0.0] * len(classes)
     signal, work = circuit.root >> 1, WORK * problem.effort
+    most = min(_DIAGRAM * round(problem.effort + 1), MAX_NODES)
     try:
-        nodes = np.array(
-            build_diagram(
-                circuit, [signal], max_nodes=_MAX_DIAGRAM * round(problem.effort + 1)
-            ).nodes
-        )
+        nodes = np.array(build_diagram(circuit, [signal], max_nodes=most).nodes)
     except TooLargeError:
         return floors
     size = len(nodes) + len(prices)

@@ -77,8 +77,8 @@ def proof_floor(nodes: Ints, prices: Floats, chances: Floats, cells: int) -> flo
 def _outcomes_in_proofs(paths: _Paths, most: int) -> Floats:
     """Return the chance that each outcome is charged for, after `most` splits of cells."""
     cells = np.zeros((2 * most + 1, 3), np.int64)  # the cell that it split from, and the outcome
-    seen, count = np.zeros_like(paths.chances), 1
-    queue = [(*_examine(paths, cells, count - 1, seen), 0)]
+    seen, count = np.zeros_like(paths.chances), np.int64(1)
+    queue = [(*_examine(paths, cells, count - 1, seen), count - 1)]
     while count + 2 <= len(cells) and queue[0][0] < 0:
         _, experiment, parent = heapq.heappop(queue)
         for outcome in range(2):
@@ -92,7 +92,7 @@ def _outcomes_in_proofs(paths: _Paths, most: int) -> Floats:
 
 
 @njit(cache=True)
-def _examine(paths: _Paths, cells: Ints, cell: int, seen: Floats) -> tuple[float, int]:
+def _examine(paths: _Paths, cells: Ints, cell: np.int64, seen: Floats) -> tuple[float, int]:
     """Add a cell's proofs to `seen`. Return minus the promise of splitting it, and on what."""
     nodes, chances, charges, tolls, odds, length = paths
     mass = 1.0

@@ -14,7 +14,7 @@ WORK = 200_000_000  # a few seconds
 def solve_residuals(problem: Problem) -> Solution:
     """Return the optimum for independent experiments, if the residuals are few enough."""
     graph = Graph(problem.of_class(problem.chances[::2]), WORK * problem.effort)
-    graph.sweep(0, 0, endgame=len(problem.structure.experiments))
+    graph.sweep(0.0, 0.0, endgame=len(problem.structure.experiments))
     if not graph.is_complete():
         raise TooLargeError(
             f"The residual rules have over {graph.capacity:,} moves between them. Raise effort, "

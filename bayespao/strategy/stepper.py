@@ -135,6 +135,8 @@ class Walk:
             verdict, cost = self._at == HOLDS if self._at < 0 else None, self._cost
         else:
             verdict, cost = self._pursuit.progress.verdict, self._pursuit.progress.cost
+        if self.next is None:  # nothing more will be added
+            return Resolution(verdict, cost, self._outcomes, self._errors)
         return Resolution(verdict, cost, self._outcomes.copy(), self._errors.copy())
 
     def row(self) -> NDArray[np.int8]:

@@ -84,7 +84,7 @@ def fault_trees(rng):
 
 
 def measure(scale):
-    rng = np.random.default_rng(2718)
+    rng = np.random.default_rng(31415)
     yield (
         "Look-ahead, forced on random rules of 10 to 14 experiments with preconditions and "
         "set-ups, against the exact optimum and against written order and cheapest first:"

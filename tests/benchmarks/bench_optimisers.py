@@ -5,10 +5,11 @@ warm. Rules are random, from seeds that development did not use. The baseline is
 recursion in Python over partial outcomes, which reads verdicts from a truth table of integers.
 """
 
-import resource
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,9 @@ def recursion_in_python(spec, p):
                 )
         return known[seen]
 
-    return best((None,) * len(costs), (1 << len(truth.worlds)) - 1)
+    optimum = best((None,) * len(costs), (1 << len(truth.worlds)) - 1)
+    known.clear()  # or the garbage collector would slow the next one down
+    return optimum
 
 
 def solve_afresh(spec, p, repeats=3):
@@ -72,11 +75,22 @@ def sixteen(seed):
         spec = random_spec(rng, 16)
     seconds, strategy = solve_afresh(spec, random_rates(rng, list(spec["costs"])), 2)
     assert strategy.is_optimal
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return seconds, int(
+        re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
+    ) / 1e6
 
 
 def measure(scale):
-    rng = np.random.default_rng(2718)
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        seconds, memory = np.array(
+            [*pool.map(sixteen, range(31415, 31415 + max(1, round(4 * scale))))]
+        ).T
+    yield (
+        f"On {len(seconds)} rules of 16 experiments with preconditions and set-ups, the exact "
+        f"solve takes at most {seconds.max():.2g} s, and the whole process {memory.max():.2g} GB."
+    )
+
+    rng = np.random.default_rng(31415)
     ours, theirs = np.array([*twelve(rng, max(2, round(30 * scale)))]).T
     ratios = theirs / ours
     yield (
@@ -84,14 +98,6 @@ def measure(scale):
         f"average, against {theirs.mean():.2g} s: {theirs.sum() / ours.sum():,.0f} times faster. "
         f"By rule, the ratio runs from {ratios.min():,.0f} to {ratios.max():,.0f}, with a median "
         f"of {np.median(ratios):,.0f}; it is lowest where the baseline meets few states."
-    )
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        seconds, memory = np.array(
-            [*pool.map(sixteen, range(2718, 2718 + max(1, round(4 * scale))))]
-        ).T
-    yield (
-        f"On {len(seconds)} rules of 16 experiments with preconditions and set-ups, the exact "
-        f"solve takes at most {seconds.max():.2g} s, and the whole process {memory.max():.2g} GB."
     )
 
     rows = []

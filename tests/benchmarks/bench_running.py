@@ -57,7 +57,7 @@ def compare(structure, p, rng, size):
 
 
 def measure(scale):
-    rng, size = np.random.default_rng(2718), max(50_000, round(1_000_000 * scale))
+    rng, size = np.random.default_rng(31415), max(50_000, round(1_000_000 * scale))
     structures = {
         "a & b": bp.Structure("a & b", costs={"a": 1, "b": 2}),
         "Hepatitis": bp.examples.hepatitis(),

@@ -82,7 +82,7 @@ def test_a_simulated_cost_is_within_its_stated_error():
     rng = np.random.default_rng(3)
     structure, scores = bp.Structure(**instances.k_of_n(rng, 12, k=6)), []
     p = bp.Mixture(*instances.random_mixture(rng, structure.experiments, 2))
-    strategy = bp.optimize(structure, p, method="look-ahead", effort=0.005)
+    strategy = bp.optimize(structure, p, method="look-ahead", effort=0.001)
     assert len(strategy.table.child)
     assert strategy.order is not None
     for seed in range(8):
