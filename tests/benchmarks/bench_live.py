@@ -70,7 +70,7 @@ def memory(scale):
 
 
 def false_alarms(scale):
-    runs, length, table = round(300 * scale), 10_000, []
+    runs, length, table = round(200 * scale), 10_000, []
     for rate in (0.01, 0.5):
         alarms = 0
         for stream in random_streams(runs, length):

@@ -6,7 +6,9 @@ items, averaged over random problems of eight experiments: costs uniform on (1, 
 
 The rivals all skip what can no longer matter. "Estimate, then commit" runs everything on 100
 items, fits them as `fit` does and optimises exactly. "Re-sort" is the rule of database engines: it
-orders experiments by cost per item settled, every 20 items.
+orders experiments by cost per item settled, every 20 items. The ratio is that of
+`certify=False`, with its standard error. On a flat AND, re-sorting is the right rule, and a tie is
+the most to hope for.
 """
 
 import numpy as np
@@ -103,7 +105,9 @@ def measure(scale):
     for kind in KINDS:
         runs = pd.DataFrame(excesses(kind, seed, RIVALS | OURS) for seed in range(problems))
         mean = runs.mean()
-        ratio = mean["`certify=False`"] / mean[list(RIVALS)].min()
-        table.append({"problem": kind, **mean.round().astype(int), "ratio to best rival": ratio})
+        ours, best = runs["`certify=False`"], runs[mean[list(RIVALS)].idxmin()]
+        ratio = ours.mean() / best.mean()
+        shown = f"{ratio:.2f} ± {(ours - ratio * best).sem() / best.mean():.2f}"
+        table.append({"problem": kind, **mean.round().astype(int), "ratio to best rival": shown})
     yield f"The optimum's cost, and each method's excess over it; {problems} problems of each kind."
     yield pd.DataFrame(table)
