@@ -1,7 +1,7 @@
 """A strategy's expected cost (Definition 4) as a polynomial in the success probabilities."""
 
-import itertools
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from bayespao.structure.structure import as_rates
 
 MAX_TERMS = 5_000
 _MAX_WORK = 20_000_000  # terms times variables, over all the nodes
-_MAX_CORNERS = 10  # variables in a factor whose sign is looked for
+_MAX_CORNERS = 16  # variables in a factor whose sign is looked for
 
 
 def cost_polynomial(strategy: Strategy) -> sp.Expr:
@@ -81,9 +81,8 @@ def beats(strategy: Strategy, rival: Strategy) -> sp.Basic:
             f"The strategies differ in the experiments {sorted(map(str, odd))}; "
             "compare two strategies for one structure."
         )
-    scale, factors = (other.set_ring(cost.ring) - cost).factor_list()
-    margin = cost.ring.one * (int(scale > 0) - int(scale < 0))
-    for factor, _ in factors:  # no factor of a multilinear polynomial repeats
+    margin = cost.ring.one
+    for factor in _factors(other.set_ring(cost.ring) - cost):
         margin *= _constant_sign(factor) or factor
     gains, losses = (
         cost.ring({term: sign * x for term, x in margin.items() if sign * x > 0}).as_expr()
@@ -92,13 +91,48 @@ def beats(strategy: Strategy, rival: Strategy) -> sp.Basic:
     return sp.Gt(gains, losses)
 
 
+def _factors(whole: Any) -> Iterator[Any]:
+    """Yield factors, with whole coefficients, of a positive multiple of a multilinear polynomial.
+
+    Its factors share no variable, and x and y are in different ones just when f·f_xy = f_x·f_y.
+    That is tested exactly at one point with huge random coordinates, which takes milliseconds
+    where SymPy's general method takes minutes.
+    """
+    ring, whole = whole.ring, whole.clear_denoms()[1]
+    if not whole:
+        yield whole
+        return
+    terms, weights = np.array(list(whole), bool), np.array([*map(int, whole.values())], object)
+    point = np.random.default_rng(0).integers(1, 2**63, ring.ngens).astype(object)
+    values = weights * [math.prod(point[term]) for term in terms]
+    yield ring(1 if weights[0] > 0 else -1)
+    left = np.flatnonzero(terms.any(axis=0)).tolist()
+    while left:
+        has_x = terms[:, left[0]]
+        f, f_x = values.sum(), values[has_x].sum()
+        group = np.zeros(ring.ngens, bool)
+        for y in left:
+            f_y, f_xy = values[terms[:, y]].sum(), values[has_x & terms[:, y]].sum()
+            group[y] = y == left[0] or f * f_xy != f_x * f_y
+        left = [y for y in left if not group[y]]
+        # The terms that agree with the first outside the group are a multiple of its factor.
+        alike = (terms == terms[0])[:, ~group].all(axis=1)
+        parts = map(tuple, (terms[alike] & group).astype(int).tolist())
+        factor = ring(dict(zip(parts, weights[alike], strict=True)))
+        yield (factor / weights[0]).clear_denoms()[1]
+
+
 def _constant_sign(factor: Any) -> int:
     """Return the sign of a multilinear polynomial inside the unit cube, or 0 if it may change."""
-    ranges = [(0, 1) if degree else (0,) for degree in factor.degrees()]
-    if sum(factor.degrees()) > _MAX_CORNERS:
+    used = np.flatnonzero(np.array(factor.degrees()) > 0)
+    if len(used) > _MAX_CORNERS:
         return 0
-    corners = [factor(*corner) for corner in itertools.product(*ranges)]
-    return int(min(corners) >= 0) - int(max(corners) <= 0)
+    corners = np.zeros((2,) * len(used), object)
+    for term, coefficient in factor.items():
+        corners[tuple(term[i] for i in used)] = int(coefficient)
+    for axis in range(len(used)):  # a corner's value is the sum of the terms that it leaves on
+        corners = corners.cumsum(axis)
+    return int(corners.min() >= 0) - int(corners.max() <= 0)
 
 
 def _checked(strategy: Strategy) -> Strategy:

@@ -1,8 +1,11 @@
+import math
+
 import numpy as np
 import pytest
 import sympy as sp
 
 import bayespao as bp
+from bayespao.bounds.polynomial import _factors
 from bayespao.strategy.orders import in_order, written_order
 from bayespao.structure.reach import reach_probabilities, remaining_costs
 from tests.brute_force import BruteForce, random_rates, random_spec
@@ -50,6 +53,18 @@ def test_beats_drops_factors_of_one_sign():
     free = bp.Structure("a | b", costs={"a": 0, "b": 1})
     assert bp.beats(in_order(free, "ab"), in_order(free, "ba")) is sp.true
     assert bp.beats(in_order(free, "ba"), in_order(free, "ab")) is sp.false
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_factors_are_those_that_sympy_finds(seed):
+    rng, (ring, *variables) = np.random.default_rng(seed), sp.ring("a:h", sp.QQ)
+    whole = ring(sp.QQ(int(rng.choice([-3, 5])), 7))
+    for group in np.split(rng.permutation(8), np.sort(rng.choice(8, 3))):
+        terms = ([variables[i] for i in group if rng.random() < 0.5] for _ in range(5))
+        whole *= sum(math.prod(x, start=ring(int(rng.integers(-9, 9)))) for x in terms) or 1
+    sign, *found = _factors(whole)
+    assert {x.monic() for x in found} == {x.monic() for x, _ in whole.factor_list()[1]}
+    assert math.prod(found, start=sign).LC * whole.LC > 0
 
 
 def test_costs_that_depend_on_order_and_outcome():
