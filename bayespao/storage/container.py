@@ -9,6 +9,7 @@ import io
 import json
 import os
 import re
+from collections.abc import Hashable
 from typing import Any
 
 import h5py
@@ -23,6 +24,7 @@ VERSION_KEY = "bayespao_format_version"
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 SEAL_MARK = b"\nbayespao sha256 "
 SEAL_LENGTH = len(SEAL_MARK) + 64
+COMPRESS_FROM = 4096  # Bytes. Below this, HDF5's index of chunks outweighs the gain.
 ESCAPED = "bayespao_escaped"
 NOT_IN_NETCDF = re.compile(r"[\0\ud800-\udfff]")
 
@@ -31,9 +33,9 @@ def write_tree(tree: xr.DataTree, path: str | os.PathLike[str]) -> None:
     """Write the tree with the format's version and a seal, atomically."""
     tree = tree.map_over_datasets(_escape_labels)
     tree.attrs[VERSION_KEY] = VERSION
-    buffer = io.BytesIO()
+    buffer, encoding = io.BytesIO(), {node.path: _compression(node) for node in tree.subtree}
     try:
-        tree.to_netcdf(buffer, engine="h5netcdf")
+        tree.to_netcdf(buffer, engine="h5netcdf", encoding=encoding)
     except (TypeError, ValueError, NotImplementedError) as error:
         raise BayesPAOError(f"netCDF cannot hold part of the idata; change it: {error}") from error
     body = buffer.getvalue()
@@ -55,6 +57,15 @@ def read_tree(path: str | os.PathLike[str]) -> xr.DataTree:
     if (version := tree.attrs.pop(VERSION_KEY)) != VERSION:
         raise _other_version(path, version)
     return tree.map_over_datasets(_restore_labels)
+
+
+def _compression(group: xr.DataTree) -> dict[Hashable, dict[str, Any]]:
+    """Compress large arrays. A log-likelihood, whose items repeat, shrinks the most."""
+    return {
+        name: {"zlib": True, "complevel": 1}
+        for name, variable in group.data_vars.items()
+        if variable.dtype.kind in "biuf" and variable.nbytes >= COMPRESS_FROM
+    }
 
 
 def _escape_labels(group: xr.Dataset) -> xr.Dataset:

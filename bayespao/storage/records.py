@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 
 type Place = tuple[str | int, ...]
 
-COMPRESS_FROM = 4096  # Bytes. Below this, HDF5's index of chunks outweighs the gain.
-
 
 def to_dataset(record: dict[str, Any]) -> xr.Dataset:
     """Return a variable for each array of the record, and the rest as JSON in an attribute.
@@ -28,12 +26,8 @@ def to_dataset(record: dict[str, Any]) -> xr.Dataset:
         name = re.sub(r"\W", "_", "_".join(map(str, place)), flags=re.ASCII)[:100]
         while name in variables:
             name += "_"
-        variables[name] = xr.Variable(
-            [f"{name}.{axis}" for axis in range(array.ndim)],
-            array,
-            attrs={"place": json.dumps(place)},
-            encoding={"zlib": True, "complevel": 1} if array.nbytes >= COMPRESS_FROM else None,
-        )
+        dims = [f"{name}.{axis}" for axis in range(array.ndim)]
+        variables[name] = xr.Variable(dims, array, attrs={"place": json.dumps(place)})
     return xr.Dataset(variables, attrs={"record": text})
 
 

@@ -39,6 +39,7 @@ def test_draws_are_saved_with_what_was_added_and_xarray_reads_them(reloaded, tmp
     xr.testing.assert_identical(reloaded(plan).idata, plan.idata)
     opened = xr.load_datatree(tmp_path / "result.nc")
     xr.testing.assert_identical(opened["posterior"], plan.idata["posterior"])
+    assert (tmp_path / "result.nc").stat().st_size < plan.idata.nbytes / 5
     assert opened["bayespao"].attrs["kind"] == "Plan"
 
 
