@@ -1,9 +1,9 @@
 """Sphinx settings. Build with ``sphinx-build -W docs docs/_build``; it needs no network."""
 
-from importlib.metadata import version
+from importlib import metadata
 
 project = "bayespao"
-release = version(project)
+release = metadata.version(project)
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 exclude_patterns = ["_build"]
