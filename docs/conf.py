@@ -22,7 +22,7 @@ autodoc_default_options = {"exclude-members": "facts, to_record, from_record"}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]  # which allows "a, b" as one entry
 
 html_theme = "furo"
 html_title = project

@@ -119,9 +119,15 @@ class Derivation:
         lines = [rf"\textbf{{{self.title}}}"]
         lines += [rf"\text{{Assumes: {text}}}" for text in self.assumptions]
         for i, (text, formula, basis) in enumerate(self.steps, 1):
-            lines += [rf"\text{{{i}. {text} [{basis}]}}", rf"\qquad {sp.latex(formula)}"]
+            lines += [rf"\text{{{i}. {text} [{basis}]}}", rf"\qquad {_latex(formula)}"]
         return "$$\\begin{aligned}\n& " + " \\\\\n& ".join(lines) + "\n\\end{aligned}$$"
 
 
 def _plain(formula: sp.Basic) -> str:
     return f"{formula.lhs} {formula.rel_op.replace('==', '=')} {formula.rhs}"
+
+
+def _latex(formula: sp.Basic) -> str:
+    """Set words and abbreviations upright, so that KL does not read as K times L."""
+    words = (x for x in formula.free_symbols if sp.latex(x).isalpha() and len(x.name) > 1)
+    return sp.latex(formula, symbol_names={x: rf"\operatorname{{{x.name}}}" for x in words})
