@@ -10,9 +10,17 @@ import pytest
 import bayespao as bp
 from bayespao.strategy import evaluate
 from bayespao.strategy.orders import cheapest_first, in_order, written_order
+from bayespao.strategy.table import BY_ORDER, make_table
 from bayespao.strategy.tree_orders import tree_order_costs
 from tests.brute_force import BruteForce, random_rates, random_spec
 from tests.strategy import instances
+
+
+def cut_short(strategy, nodes):
+    """Return the strategy that hands over to written order after the first nodes of a table."""
+    experiment, child, cost = (column[:nodes] for column in strategy.table)
+    table = make_table(experiment, np.where(child < nodes, child, BY_ORDER), cost)
+    return bp.Strategy(strategy.structure, table, order=written_order(strategy.structure).order)
 
 
 def each_kind(rng, n):
@@ -22,7 +30,7 @@ def each_kind(rng, n):
     p = random_rates(rng, truth.names)
     yield truth, p, bp.optimize(structure, p)
     yield truth, p, in_order(structure, rng.permutation(truth.names).tolist())
-    yield truth, p, bp.optimize(structure, p, method="look-ahead", effort=2e-4)
+    yield truth, p, cut_short(bp.optimize(structure, p, method="residuals"), 3)
 
 
 def test_every_way_of_costing_a_strategy_agrees_with_enumeration():
@@ -82,9 +90,7 @@ def test_a_simulated_cost_is_within_its_stated_error():
     rng = np.random.default_rng(3)
     structure, scores = bp.Structure(**instances.k_of_n(rng, 12, k=6)), []
     p = bp.Mixture(*instances.random_mixture(rng, structure.experiments, 2))
-    strategy = bp.optimize(structure, p, method="look-ahead", effort=0.001)
-    assert len(strategy.table.child)
-    assert strategy.order is not None
+    strategy = cut_short(bp.optimize(structure, p), 200)
     for seed in range(8):
         mean, error = evaluate.simulated_cost(strategy, p, seed)
         scores.append((mean - strategy.expected_cost(p)) / error)
