@@ -16,7 +16,7 @@ class DecisionStructure(Protocol):
 
     @property
     def experiments(self) -> Sequence[str]:
-        """W: the names of the experiments."""
+        """The names of the experiments, W."""
 
     def allowed(self, history: History) -> Iterable[str]:
         """F: return the experiments that may run next."""
