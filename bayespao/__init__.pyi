@@ -27,6 +27,7 @@ from .logs.costs import estimate_costs as estimate_costs
 from .logs.read import read_log as read_log
 from .logs.simulate import simulate as simulate
 from .logs.study import simulation_study as simulation_study
+from .logs.trials import count_trials as count_trials
 from .report.diagnose import diagnose as diagnose
 from .report.html import write_report as write_report
 from .report.plot_plan import plot_bound as plot_bound

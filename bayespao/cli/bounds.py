@@ -10,6 +10,7 @@ from bayespao.errors import BayesPAOError
 
 DEFAULT_SHARE = 0.05  # of the total cost, where no epsilon is given
 
+_WORST_CASE = "These allow for the worst case. `bayespao fit` often certifies from far fewer items."
 _LABELS = {"paper": "equation 1", "kl": "KL bound", "trial_counts": "Figure 4"}
 _DERIVATIONS = {
     "paper": ["sample_size"],
@@ -55,6 +56,7 @@ def _for_epsilon(problem: bp.Structure, epsilon: float, delta: float) -> Output:
     if trials:
         rows = [("experiment", "attempts"), *((name, f"{m:,}") for name, m in trials.items())]
         text += f"\n\nLearning while doing (Figure 4):\n\n{table_text(rows)}"
+    text += f"\n\n{_WORST_CASE}"
     data = {"sample_size": sizes, "trial_counts": trials, "not_applicable": refused}
     return Output(text, goal | data)
 
@@ -67,6 +69,7 @@ def _for_budget(problem: bp.Structure, n_items: int, delta: float) -> Output:
     )
     found = {key: f"a regret of at most {epsilon:.4g}" for key, epsilon in reached.items()}
     text = _text(f"{n_items:,} fully labelled items", delta, found, refused)
+    text += f"\n\n{_WORST_CASE}"
     return Output(text, budget | {"achievable_epsilon": reached, "not_applicable": refused})
 
 
@@ -77,7 +80,7 @@ def _each(**bounds: Callable[[], Any]) -> tuple[dict[str, Any], dict[str, str]]:
         try:
             values[key] = bound()
         except BayesPAOError as reason:
-            refused[key] = str(reason)
+            refused[key] = str(reason).removesuffix(" Use method='paper'.")
     if not values:
         raise BayesPAOError(next(iter(refused.values())))
     return values, refused

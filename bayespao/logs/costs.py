@@ -1,6 +1,5 @@
 """Estimating each experiment's cost from the durations in a log."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,21 +8,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayespao.arguments import number, one_of
+from bayespao.arguments import one_of
 from bayespao.errors import BayesPAOError
 from bayespao.logs.counts import NOT_RUN
-from bayespao.logs.labels import labels, positions, tidy
+from bayespao.logs.labels import Places, positions, tidy
 from bayespao.logs.layout import expected_names
-from bayespao.logs.names import listed, matches
+from bayespao.logs.names import experiments_of, listed, matches
 from bayespao.logs.options import ReadOptions
 from bayespao.logs.rules import warn
 from bayespao.logs.spelling import Spelling, word
 from bayespao.logs.tables import Log, Table, open_table
+from bayespao.logs.trials import Totals
 from bayespao.structure.protocol import DecisionStructure
 
 _CLOCK = r"(\d+ days?,? )?\d+:\d\d:\d\d(\.\d+)?"
 
 type Floats = NDArray[np.float64]
+type Trials = tuple[Places, Floats]  # experiments and durations; NaN if not timed
 
 
 def estimate_costs(
@@ -63,25 +64,30 @@ def estimate_costs(
     {'a': 1.5, 'b': 9.0}
     """
     given = ReadOptions.checked(options)
-    names = None if structure is None else tuple(structure.experiments)
-    decay = 1.0 if half_life is None else 0.5 ** (1 / number("half_life", half_life, strict=True))
-    columns = _wide_columns(duration, names)
-    expected = [*expected_names(names, given), *map(str, columns.values() or [duration])]
+    wanted = None if structure is None else experiments_of(structure)
+    columns = _wide_columns(duration, wanted)
+    expected = [*expected_names(wanted, given), *map(str, columns.values() or [duration])]
     table = open_table(log, expected, given.encoding)
     timer = _Timer(table, given, one_of("decimal", decimal, (".", ",")))
-    totals: dict[str, Floats] = defaultdict(lambda: np.zeros(2))
-    for name, times in timer.wide(columns) if columns else timer.long(str(duration), names):
-        if len(times := times[~np.isnan(times)]):
-            weights = decay ** np.arange(len(times))[::-1]
-            totals[name] = totals[name] * decay ** len(times) + (weights @ times, weights.sum())
-    if untimed := [name for name in names or columns if name not in totals]:
+    if columns:
+        names, trials = tuple(columns), timer.wide(columns)
+    else:
+        experiment = table.column(given.experiment or "experiment", "experiment")
+        names = wanted or table.labels(experiment)
+        trials = timer.long(experiment, table.column(duration, "duration"), names)
+    totals = Totals(names, half_life)
+    for experiments, times in trials:
+        totals.add(experiments[~np.isnan(times)], times[~np.isnan(times)])
+    means = zip(names, totals.sums.tolist(), totals.weights.tolist(), strict=True)
+    costs = {name: total / weight for name, total, weight in means if weight}
+    if untimed := [name for name in wanted or columns if name not in costs]:
         raise BayesPAOError(
             f"No trial of {listed(untimed)} has a duration in {table.title}; time it at least "
             "once, or leave it out here and give its cost yourself."
         )
     for note in table.notes():
         warn(f"In {table.title}, {note}.")
-    return {name: float(np.divide(*totals[name])) for name in names or totals}
+    return {name: costs[name] for name in wanted or costs}
 
 
 def _wide_columns(duration: str | Mapping[str, str], names: Sequence[str] | None) -> dict[str, str]:
@@ -96,34 +102,27 @@ def _wide_columns(duration: str | Mapping[str, str], names: Sequence[str] | None
 
 @dataclass(frozen=True)
 class _Timer:
-    """Yields an experiment's name and some of its durations, oldest first; NaN if not timed."""
+    """Reads the durations of a table's trials, oldest first."""
 
     table: Table
     options: ReadOptions
     decimal: str
 
-    def wide(self, columns: dict[str, str]) -> Iterator[tuple[str, Floats]]:
+    def wide(self, columns: dict[str, str]) -> Iterator[Trials]:
         timed = {name: self.table.column(column, "duration") for name, column in columns.items()}
         found = matches(list(columns), self.table.names)
         outcomes = {name: at[0] for name, at in found.items() if at and at[0] != timed[name]}
         for frame in self.table.batches(list({*timed.values(), *outcomes.values()})):
-            for name, column in timed.items():
-                yield name, self._durations(frame, column, outcomes.get(name))
+            times = [self._durations(frame, x, outcomes.get(name)) for name, x in timed.items()]
+            yield np.arange(len(timed)).repeat(len(frame)), np.concatenate(times)
 
-    def long(self, duration: str, names: Sequence[str] | None) -> Iterator[tuple[str, Floats]]:
-        table, options = self.table, self.options
-        experiment = table.column(options.experiment or "experiment", "experiment")
-        timed, outcome = table.column(duration, "duration"), None
-        if options.outcome or matches(["outcome"], table.names)["outcome"]:
-            outcome = table.column(options.outcome or "outcome", "outcome")
+    def long(self, experiment: int, timed: int, names: Sequence[str]) -> Iterator[Trials]:
+        table, outcome = self.table, None
+        if self.options.outcome or matches(["outcome"], table.names)["outcome"]:
+            outcome = table.column(self.options.outcome or "outcome", "outcome")
         for frame in table.batches([i for i in {experiment, timed, outcome} if i is not None]):
-            cells = frame[experiment]
-            which, called = (positions(cells, names)[0], names) if names else labels(cells)
-            frame, which = frame[which >= 0], which[which >= 0]
-            times = pd.Series(self._durations(frame, timed, outcome))
-            for place, part in times.groupby(which):
-                if name := called[int(str(place))]:
-                    yield name, np.asarray(part, np.float64)
+            which = positions(frame[experiment], names)[0]
+            yield which[which >= 0], self._durations(frame[which >= 0], timed, outcome)
 
     def _durations(self, frame: pd.DataFrame, column: int, outcome: int | None) -> Floats:
         cells, options = frame[column], self.options

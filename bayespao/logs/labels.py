@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from bayespao.logs.names import loose
@@ -16,12 +18,17 @@ type Places = NDArray[np.intp]
 def tidy(cells: pd.Series) -> pd.Series:
     """Return whole numbers as they are, and other labels as stripped text, empty if missing.
 
+    Two writings of an accent or of a space, which look the same, become the same.
+
     >>> tidy(pd.Series([" a", None, 7.5])).tolist()
     ['a', '', '7.5']
     """
     if cells.dtype.kind in "iu" and not cells.hasnans:
         return cells
-    return cells.astype("string[pyarrow]").fillna("").str.strip()
+    texts = cells.astype("string[pyarrow]").fillna("")
+    if not pc.all(pc.string_is_ascii(pa.array(texts)), min_count=0).as_py():
+        texts = texts.str.normalize("NFC").str.replace("\N{NO-BREAK SPACE}", " ")
+    return texts.str.strip()
 
 
 def labels(cells: pd.Series) -> tuple[Places, list[str]]:

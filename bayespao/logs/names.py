@@ -6,6 +6,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bayespao.errors import BayesPAOError
+from bayespao.structure.protocol import DecisionStructure
+
+
+def experiments_of(structure: object) -> tuple[str, ...]:
+    """Return the names of a structure's experiments, refusing what is no structure."""
+    if not isinstance(structure, DecisionStructure):
+        raise BayesPAOError(
+            f"structure has the type {type(structure).__name__}; give a bp.Structure, and check "
+            "the order of the arguments."
+        )
+    return tuple(structure.experiments)
 
 
 def loose(name: str) -> str:

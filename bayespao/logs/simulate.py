@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bayespao.arguments import whole_number
 from bayespao.errors import BayesPAOError, TooLargeError
 from bayespao.logs.counts import NOT_RUN
+from bayespao.logs.names import experiments_of
 from bayespao.logs.tally import batch_size
 from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.rows import Cells
@@ -109,9 +110,10 @@ def generator(random_seed: Seed) -> np.random.Generator:
 def _classes(
     structure: DecisionStructure, p: Mapping[str, float] | Classes
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    names = experiments_of(structure)
     if not isinstance(p, Classes):
         return np.ones(1), as_rates(structure, p)[None, :]
     columns = {name: i for i, name in enumerate(p.experiments)}
-    if odd := sorted(columns.keys() ^ set(structure.experiments)):
+    if odd := sorted(columns.keys() ^ set(names)):
         raise BayesPAOError(f"The mixture and the structure differ in the experiments {odd}.")
-    return p.weights, p.rates[:, [columns[name] for name in structure.experiments]]
+    return p.weights, p.rates[:, [columns[name] for name in names]]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bayespao.errors import BayesPAOError
 from bayespao.logs.counts import FAIL, NOT_RUN, PASS
+from bayespao.logs.names import loose
 
 UNREADABLE = 2
 
@@ -51,7 +52,7 @@ def word(value: object) -> str:
     >>> [word(value) for value in (True, 1.0, " PASSED ", "−", "N/A", None)]
     ['1', '1', 'pass', '-', '', '']
     """
-    text = " ".join(str(value).casefold().split())
+    text = loose(str(value))
     if number := _WHOLE_NUMBER.fullmatch(text):
         return str(int(number[1]))
     return _WORDS.get(text, text)

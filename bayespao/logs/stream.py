@@ -10,9 +10,9 @@ import pandas as pd
 from bayespao.errors import BayesPAOError
 from bayespao.logs.batch import Batch
 from bayespao.logs.counts import NOT_RUN
-from bayespao.logs.labels import BLANK, OTHER, labels, positions, tidy
+from bayespao.logs.labels import BLANK, OTHER, positions, tidy
 from bayespao.logs.layout import Long, Wide, expected_names, find_layout
-from bayespao.logs.names import listed, near_misses
+from bayespao.logs.names import experiments_of, listed, near_misses
 from bayespao.logs.options import ReadOptions
 from bayespao.logs.regroup import by_item, survey
 from bayespao.logs.rules import Rules, warn
@@ -51,7 +51,7 @@ class ItemStream:
         self._structure, self._identified = structure, identified
         self._spelling = Spelling(given.passed, given.failed, given.not_run)
         self._rules = Rules(given.repeats)
-        wanted = None if structure is None else tuple(structure.experiments)
+        wanted = None if structure is None else experiments_of(structure)
         self._table = table = open_table(log, expected_names(wanted, given), given.encoding)
         if not table.names and not (isinstance(log, pd.DataFrame) and len(log) == 0):
             raise BayesPAOError(
@@ -65,7 +65,7 @@ class ItemStream:
         self.experiments: tuple[str, ...] = wanted or self._experiments_found()
 
     def __iter__(self) -> Iterator[Batch]:
-        structure, title, done = self._structure, self._table.title, 0
+        structure, done = self._structure, 0
         with progress_bar("Reading items", show=self._options.progressbar) as advance:
             for batch in self._items():
                 if isinstance(structure, Structure) and structure.requires:
@@ -73,16 +73,21 @@ class ItemStream:
                     batch = replace(batch, outcomes=outcomes)
                 advance(done := done + len(batch))
                 yield batch
-        for note in [*self._table.notes(), *self._rules.notes(), *self._spelling.notes()]:
-            warn(f"In {title}, {note}.")
-        self._report_absent()
+        self._report()
+
+    def rows(self) -> Iterator[Batch]:
+        """Yield the rows as they were logged, with no rule for repeats or preconditions."""
+        layout = self._layout
+        if isinstance(layout, Long):
+            yield from self._long_rows(layout)
+        else:
+            yield from self._wide_rows(layout.columns, None)
+        self._report()
 
     def _experiments_found(self) -> tuple[str, ...]:
         if isinstance(self._layout, Wide):
             return tuple(self._table.names[i] for i in self._layout.columns)
-        column = self._layout.experiment
-        frames = self._table.batches([column], [column])
-        return tuple({x: None for frame in frames for x in labels(frame[column])[1] if x})
+        return self._table.labels(self._layout.experiment)
 
     def _items(self) -> Iterator[Batch]:
         layout = self._layout
@@ -162,8 +167,10 @@ class ItemStream:
         problem = f"has a second trial of {name!r}; remove one, or choose a rule with repeats"
         return self._table.cell_error(trial.items.set_axis(trial.rows), 0, problem)
 
-    def _report_absent(self) -> None:
+    def _report(self) -> None:
         present, title = set(self._named.values()), self._table.title
+        for note in [*self._table.notes(), *self._rules.notes(), *self._spelling.notes()]:
+            warn(f"In {title}, {note}.")
         absent = [name for i, name in enumerate(self.experiments) if i not in present]
         if self._named and absent:
             others = [name for name, place in self._named.items() if place == OTHER]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from bayespao.errors import BayesPAOError
+from bayespao.logs.labels import labels
 from bayespao.logs.names import find_columns
 
 type Log = pd.DataFrame | str | os.PathLike[str]
@@ -36,6 +37,11 @@ class Table:
         """Return the position of the column that an option names."""
         remedy = f"name the right one with the option {option}"
         return find_columns([str(name)], self.names, self.title, remedy)[0]
+
+    def labels(self, column: int) -> tuple[str, ...]:
+        """Return the distinct labels of a column but the blank, in order of first appearance."""
+        frames = self.batches([column], [column])
+        return tuple({x: None for frame in frames for x in labels(frame[column])[1] if x})
 
     def cell_error(self, cells: pd.Series, place: int, problem: str) -> BayesPAOError:
         """Return an error that gives the value, row and column of a cell of a batch."""
@@ -73,6 +79,6 @@ def open_table(log: Log, expected: Sequence[str], encoding: str | None) -> Table
 
         return open_file(log, expected, encoding)
     raise BayesPAOError(
-        f"The log is a {type(log).__name__}; give a pandas DataFrame, or the path of a CSV, "
-        "TSV or Parquet file."
+        f"The log has the type {type(log).__name__}; wrap it in pandas.DataFrame(...), or give the "
+        "path of a CSV, TSV or Parquet file."
     )

@@ -59,3 +59,12 @@ def test_another_value_is_an_error_with_its_row(value):
 def test_an_experiment_never_timed_is_an_error():
     with pytest.raises(bp.BayesPAOError, match="No trial of 'b' has a duration"):
         bp.estimate_costs(pd.DataFrame({"experiment": ["a", "b"], "duration": [1, None]}), BOTH)
+
+
+@pytest.mark.usefixtures("any_batching")
+def test_trials_are_counted_with_their_repeats_and_fade_by_experiment(written):
+    rows = "1,a,pass\n1,a,fail\n1,b,pass\n2,a,skipped\n2,other,?!\n3,a,pass\n" * 2
+    path = written("item,experiment,outcome\n" + rows)
+    assert bp.count_trials(path, BOTH).to_numpy().tolist() == [[4, 6], [2, 2]]
+    faded = [[1 + 1 / 4 + 1 / 8 + 1 / 32, 2 - 1 / 32], [1.5, 1.5]]
+    assert bp.count_trials(path, BOTH, half_life=1).to_numpy().tolist() == faded

@@ -105,7 +105,7 @@ def test_a_dash_among_other_failures_is_doubted():
         (trials((1, "x", 1)), {}, "No row .* it names 'x'"),
         (trials((1, "a", 1)), {"outcome": "result"}, "no column 'result'"),
         (trials((1, "a", 1)), {"outcome": "item"}, "name one column"),
-        ([[1, 1]], {}, "is a list"),
+        ([[1, 1]], {}, "type list; wrap it"),
     ],
 )
 def test_refusals_name_the_cause(log, options, message):
@@ -191,6 +191,11 @@ def test_wide_rows_with_no_identifier_are_items_of_their_own(stored):
     assert len(read(stored(log), item=False)) == 16
     with pytest.warns(bp.BayesPAOWarning, match="repeat"):
         assert read(stored(log)) == [[1, 0], [1, 1], [1, 0], [1, 0]] + [[1, 1], [1, 0]] * 3
+
+
+def test_identifiers_that_look_the_same_are_one_item(stored):
+    log = trials(("caf\xe9 one", "a", 1), (" cafe\u0301\xa0one", "b", 0))
+    assert read(stored(log)) == [[1, 0]]
 
 
 def test_large_identifiers_stay_apart(stored):
