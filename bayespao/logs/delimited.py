@@ -5,7 +5,6 @@ a line break in a cell goes through the csv module, which can say what line it i
 """
 
 import csv
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from io import StringIO
@@ -14,18 +13,14 @@ from typing import TextIO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import csv as arrow_csv
 
 from bayespao.errors import BayesPAOError
-from bayespao.logs.categories import categorical
+from bayespao.logs.blocks import Block, parse_block
 from bayespao.logs.header import LINES_SEARCHED, find_header, records
 from bayespao.logs.tables import Table
 
-BLOCK_CHARACTERS = 2**21
-
-type Block = tuple[pd.DataFrame, NDArray[np.bool_]]  # rows, and which are bare separators
+BLOCK_CHARACTERS = 2**22
 
 
 class DelimitedTable(Table):
@@ -42,7 +37,6 @@ class DelimitedTable(Table):
             lines = list(islice(file, LINES_SEARCHED))
         self.names, self._separator, self._header_line = find_header(lines, expected)
         self._header_text = lines[self._header_line - 1] if self.names else ""
-        self._bare = re.compile(f'\n[ \t"{self._separator}]*(?=\n)')
         self._short = self._first_short = self._trailing = 0
 
     def row_name(self, row: int) -> str:
@@ -89,49 +83,13 @@ class DelimitedTable(Table):
             while block := file.read(BLOCK_CHARACTERS):
                 block += file.readline()
                 block += "\n" * (block[-1] != "\n")
-                frame = self._one_row_a_line(block, columns, few)
-                if frame is None:
-                    frame, bare, done = self._row_by_row(block, file, done, columns, few)
+                shape = self._header_text, self._separator, len(self.names)
+                if parsed := parse_block(block, *shape, columns, few):
+                    frame, bare = parsed
+                    frame.index = pd.RangeIndex(done + 1, (done := done + len(frame)) + 1)
                 else:
-                    frame.index = pd.RangeIndex(done + 1, done + 1 + len(frame))
-                    bare, done = self._bare_lines(block, len(frame)), done + len(frame)
+                    frame, bare, done = self._row_by_row(block, file, done, columns, few)
                 yield frame, bare
-
-    def _one_row_a_line(
-        self, block: str, columns: Sequence[int], few: Sequence[int]
-    ) -> pd.DataFrame | None:
-        """Return the block's rows, or None unless each line is a row as wide as the header."""
-        last_line = block[block.rfind("\n", 0, -1) + 1 :]
-        quoted_oddly = '"' in block and (' "' in block or last_line.count('"') % 2)
-        if quoted_oddly or self._header_text in block:
-            return None
-        data, types = block.encode(), dict.fromkeys(map(str, columns), pa.string())
-        names = [str(i) for i in range(len(self.names))]
-        try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(data),
-                arrow_csv.ReadOptions(use_threads=False, block_size=len(data), column_names=names),
-                arrow_csv.ParseOptions(delimiter=self._separator),
-                arrow_csv.ConvertOptions(
-                    check_utf8=False, column_types=types, include_columns=list(types)
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        if table.num_rows != np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")):
-            return None
-        cells = {
-            i: categorical(x.combine_chunks()) if i in few else pd.arrays.ArrowStringArray(x)
-            for i, x in zip(columns, table.columns, strict=True)
-        }
-        return pd.DataFrame(cells, copy=False)
-
-    def _bare_lines(self, block: str, n_lines: int) -> NDArray[np.bool_]:
-        bare, line, place = np.zeros(n_lines, bool), 0, 0
-        for match in self._bare.finditer("\n" + block):
-            line, place = line + block.count("\n", place, match.start()), match.start()
-            bare[line] = True
-        return bare
 
     def _row_by_row(
         self, block: str, rest: TextIO, done: int, columns: Sequence[int], few: Sequence[int]

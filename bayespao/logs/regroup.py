@@ -15,7 +15,7 @@ from bayespao.logs.labels import tidy
 from bayespao.logs.tables import Table
 from bayespao.logs.tally import batch_size
 
-BATCHES_IN_MEMORY = 4
+BATCHES_IN_MEMORY = 2
 
 type Gather = Callable[[Batch], Iterator[Batch]]
 

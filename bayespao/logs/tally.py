@@ -21,7 +21,7 @@ type Integers = NDArray[np.int64]
 
 def batch_size(n_columns: int) -> int:
     """Return how many rows of this width to handle at a time."""
-    return min(2**17, max(2**11, 2**22 // max(n_columns, 1)))
+    return min(2**18, max(2**11, 2**22 // max(n_columns, 1)))
 
 
 class Tally:
