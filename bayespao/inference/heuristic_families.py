@@ -16,6 +16,7 @@ them. Then the path's cost is added to each :math:`h_i` and :math:`\theta_i` fir
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,12 +25,16 @@ from bayespao.inference.heuristic_spread import (
     Groups,
     Integers,
     draw_spread2,
-    effective_spread2,
+    fitted_spread2,
     run_starts,
 )
 
 MOST_MOVE = 4.0
 """No estimate is moved by more than this many of its own standard deviations."""
+
+LEAD, LEAST_SCALE, MOST_DOUBT = 1.3, 1 / 40, 1.6
+"""Chosen by simulation: the prior's scale over the lead of the cheapest step; its floor over the
+noise; and the most that doubt of the spread adds to a variance, over the squared spread."""
 
 DECISIVE = 5.0
 """The gain in log likelihood at which total costs are pooled in place of costs to go."""
@@ -119,10 +124,22 @@ class Families:
     def scales(self) -> tuple[float, float]:
         """The scales of the half-Cauchy priors on the spreads within and between families.
 
-        Each is the noise of what it spreads: of one estimate, and of a family's mean.
+        A cost to go is a minimum over steps, and minima vary about as much as the cheapest of a
+        family's steps differs from the next. If steps do not differ, the noise sets the scale.
         """
         noise = math.sqrt(self.siblings.typical_variance) or self.siblings.reach(0.0) or 1.0
-        return noise, noise * math.sqrt(max(len(self.depth), 1) / max(len(self.node), 1))
+        within = np.clip(LEAD * self._lead() or noise, noise * LEAST_SCALE, noise).item()
+        return within, within * math.sqrt(max(len(self.depth), 1) / max(len(self.node), 1))
+
+    def _lead(self) -> float:
+        """Return the mean lead of a family's cheapest step over the next, or 0 for no siblings."""
+        siblings = self.siblings
+        ranked = self.path_cost[np.lexsort((self.path_cost, siblings.group))]
+        several = siblings.sizes > 1
+        first, third = siblings.starts[several], siblings.sizes[several] > 2
+        # The third cheapest is steadier, and about half as far again.
+        leads = (ranked[first + 1 + third] - ranked[first]) / (1 + third / 2)
+        return float(leads.mean()) if len(leads) else 0.0
 
     @cached_property
     def levels(self) -> Integers:
@@ -149,7 +166,7 @@ class Families:
         """The priors of the PyMC model."""
         if not len(self.node):
             return FamilyPrior(*self.scales, np.zeros(0), 1.0, centred=False)
-        within2, between2 = self.spreads2()
+        within2, between2, _ = self.spreads
         means = self.by_depth(within2)
         width = 10 * max(self.siblings.reach(self.scales[0]), means.reach(0.0))
         centred = means.freedom > 5 and between2 > 2 * means.typical_variance
@@ -177,10 +194,23 @@ class Families:
         """Return the families' means as noisy readings, grouped by depth."""
         return Groups(*self.siblings.means(within2), self.levels)
 
-    def spreads2(self) -> tuple[float, float]:
-        """Return the squared spreads, within and between, that give the posterior mean factors."""
-        within2 = effective_spread2(self.siblings, self.scales[0])
-        return within2, effective_spread2(self.by_depth(within2), self.scales[1])
+    @cached_property
+    def spreads(self) -> "Spreads":
+        """The fitted spreads."""
+        within2, doubt2 = fitted_spread2(self.siblings, self.scales[0])
+        return Spreads(
+            within2,
+            fitted_spread2(self.by_depth(within2), self.scales[1])[0],
+            min(doubt2, MOST_DOUBT * within2),
+        )
+
+
+class Spreads(NamedTuple):
+    """The squared spreads within and between families, and what doubt of them adds to a variance."""
+
+    within2: float
+    between2: float
+    doubt2: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -198,6 +228,7 @@ class Pooled:
     """
 
     families: Families
+    spreads: Spreads
     mean: Floats
     variance: Floats
     level_mean: Floats
@@ -226,8 +257,9 @@ def toward[T: (float, Floats)](
     return value + factor * (centre - value), factor * (spread2 + factor * centre_variance)
 
 
-def pool(families: Families, within2: float, between2: float) -> Pooled:
+def pool(families: Families, spreads: Spreads) -> Pooled:
     """Shrink each family toward its depth, and each estimate toward its family."""
+    within2, between2, doubt2 = spreads
     siblings, means = families.siblings, families.by_depth(within2)
     level = means.means(between2)
     family = toward(
@@ -240,9 +272,9 @@ def pool(families: Families, within2: float, between2: float) -> Pooled:
         siblings.each(family[1]),
         within2,
     )
-    loading = siblings.each(means.variance / (means.variance + between2))
-    loading *= siblings.variance / (siblings.variance + within2)
-    return Pooled(families, mean, variance, *level, loading)
+    factor = siblings.variance / (siblings.variance + within2)
+    loading = factor * siblings.each(means.variance / (means.variance + between2))
+    return Pooled(families, spreads, mean, variance + factor * doubt2, *level, loading)
 
 
 def chance_of_any_below(families: Families, limit: Floats, rng: np.random.Generator) -> float:

@@ -167,8 +167,15 @@ def draw_spread2(groups: Groups, scale: float, size: int, rng: np.random.Generat
     return rng.choice(grid.spread2, size, p=mass)
 
 
-def effective_spread2(groups: Groups, scale: float) -> float:
-    """Return the squared spread that shrinks a typical reading by its posterior mean factor."""
-    grid = Grid(groups.reach(scale), 32)
-    mass = spread_posterior(groups, grid, scale) / (groups.typical_variance + grid.spread2)
-    return float(mass @ grid.spread2 / mass.sum())
+def fitted_spread2(groups: Groups, scale: float) -> tuple[float, float]:
+    """Return the posterior median of the squared spread, and the variance that its doubt adds.
+
+    The median sets the shrinkage. The mean would follow the prior's tail when noise swamps the
+    spread, and let that noise into the ranking. The tail widens the intervals instead.
+    """
+    grid = Grid(math.sqrt(scale * groups.reach(scale)), 48)
+    mass = spread_posterior(groups, grid, scale)
+    median = float(grid.at(np.interp(0.5, mass.cumsum(), np.arange(1, grid.points + 1)))) ** 2
+    noise2 = groups.typical_variance
+    mean_share = mass @ (grid.spread2 / (noise2 + grid.spread2))
+    return median, noise2 * max(float(mean_share) - median / (noise2 + median), 0.0)

@@ -41,7 +41,7 @@ def check_shrinkage(result: SearchResult) -> Check:
         return unanswerable("shrinkage", "The conventional method shrinks nothing.")
     if len(known) < FEWEST:
         siblings = result.families.siblings
-        factor = np.mean(siblings.variance / (siblings.variance + result.families.spreads2()[0]))
+        factor = np.mean(siblings.variance / (siblings.variance + result.families.spreads.within2))
         why = f"An estimate takes {factor:.0%} of its value from its relatives. {_NO_TRUTH}"
         return unanswerable("shrinkage", why, _SEARCH_LONGER)
     shrunk, raw = ((x - nodes.true_to_go)[known] ** 2 for x in (result.beliefs[0], nodes.estimate))
@@ -103,7 +103,7 @@ def check_normality(result: SearchResult) -> Check:
     """Check the shape of the estimates' scatter about their families' means."""
     from scipy import stats
 
-    siblings, within2 = result.families.siblings, result.families.spreads2()[0]
+    siblings, within2 = result.families.siblings, result.families.spreads.within2
     centre, unsure = siblings.means(within2)
     paired = siblings.each(siblings.sizes > 1)
     scatter = (siblings.variance + within2 - siblings.each(unsure))[paired]
@@ -127,7 +127,7 @@ def check_normality(result: SearchResult) -> Check:
 def check_bias(result: SearchResult) -> Check:
     """Check the pooled estimates against revealed costs to go, and along the solution."""
     nodes, families = result.nodes, result.families
-    fit = pool(families, *families.spreads2())
+    fit = pool(families, families.spreads)
     mean, sd = nodes.beliefs(fit)
     error, noise = mean - nodes.revealed_to_go(result.goal), np.sqrt(nodes.variance)
     trials = []

@@ -10,6 +10,7 @@ from bayespao.errors import BayesPAOError
 from bayespao.inference.heuristic_spread import Integers
 from bayespao.inference.shrinkage import Shrinkage, half_width
 from bayespao.report.canvas import PLAIN, ink, new_figure, short_labels
+from bayespao.report.plot_plan import TITLE
 from bayespao.search.nodes import EXPANDED, GOAL
 from bayespao.search.result import SearchResult
 
@@ -35,7 +36,7 @@ def plot_search(
     if not isinstance(result, SearchResult):
         raise BayesPAOError(f"Cannot draw a {type(result).__name__}; give a result of bp.bhs.")
     nodes, most = result.nodes, whole_number("max_nodes", max_nodes, low=1)
-    points = np.column_stack([nodes.depth, nodes.cost + result.beliefs[0]])
+    points = np.column_stack([nodes.path_lengths(), nodes.cost + result.beliefs[0]])
     expanded = _spaced(nodes.fitted[nodes.status[nodes.fitted] >= EXPANDED], most)
     waiting = _spaced(nodes.fitted[nodes.status[nodes.fitted] < EXPANDED], most)
     goals = _spaced(np.flatnonzero(nodes.status == GOAL), most)
@@ -57,10 +58,14 @@ def plot_search(
     if result.goal is not None:
         path = nodes.lineage(result.goal)
         path = path[np.isin(path, nodes.fitted) | (path == result.goal)]
-        axes.plot(*points[path].T, color="C1", lw=2, label="solution")
+        axes.plot(
+            *points[path].T, color="C1", lw=2, marker="*", ms=11, markevery=[-1], label="solution"
+        )
         axes.axhline(result.cost, color="C1", lw=0.8, ls=":")
         title += f", cost {result.cost:.6g}"
-    axes.set(xlabel="depth", ylabel="estimated cost of a solution", title=title)
+    axes.set(xlabel="depth", ylabel="estimated cost of a solution")
+    axes.set_title(title, **TITLE)
+    axes.spines[["top", "right"]].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return figure
@@ -106,7 +111,8 @@ def plot_shrinkage(
     axes.errorbar(mean[rows], height, xerr=half, fmt="o", ms=4, label="shrunk, with a 90% interval")
     axes.set_yticks(height, short_labels(names[row] for row in rows), fontsize="small", **PLAIN)
     axes.set(xlabel=unit, ylim=(len(rows), -1))
-    axes.set_title(title, **PLAIN)
+    axes.set_title(title, **TITLE, **PLAIN)
+    axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure
 

@@ -15,7 +15,7 @@ from bayespao.inference.heuristic_families import Pooled
 from bayespao.inference.heuristic_spread import Floats, Integers, run_starts
 from bayespao.search.nodes import EXPANDED, Readings
 
-MOST_CHILDREN = 4096
+MOST_CHILDREN, MOST_DEPTHS = 4096, 50
 """Only the families discovered first are read; they are the shallow ones, where it matters."""
 
 MISFIT = 0.1
@@ -23,7 +23,7 @@ MISFIT = 0.1
 
 
 def backed_up(fit: Pooled, readings: Readings, steps: Sequence[float]) -> Pooled:
-    """Return the posterior with each depth's mean corrected, from the deepest to the start."""
+    """Return the posterior with each depth's mean corrected by a Kalman update."""
     family = readings.family[:MOST_CHILDREN]
     usable = np.zeros(len(readings.status), bool)
     usable[fit.families.node] = readings.status[fit.families.node] == EXPANDED
@@ -40,22 +40,28 @@ def backed_up(fit: Pooled, readings: Readings, steps: Sequence[float]) -> Pooled
     starts = run_starts(family[child])
     parent = family[child[starts]]
     through = np.array(steps[:MOST_CHILDREN], float)[child] + mean[child]
-    surprise = _expected_least(through, np.sqrt(own[child]), starts) - mean[parent]
+    likely = own[child] * fit.spreads.within2 / (fit.spreads.within2 + fit.spreads.doubt2)
+    surprise = _expected_least(through, np.sqrt(likely), starts) - mean[parent]
     likeliest = child[
         np.lexsort((through, starts.searchsorted(np.arange(len(child)), "right")))[starts]
     ]
 
     count = np.bincount(level[parent])
+    read = count[:MOST_DEPTHS].nonzero()[0]
     columns = surprise, loading[parent], loading[likeliest], own[parent]
-    averages = np.array([np.bincount(level[parent], x) for x in columns]) / np.maximum(count, 1)
-    shift, unsure = [0.0] * (len(fit.level_mean) + 1), [*fit.level_variance.tolist(), 0.0]
-    for at in reversed(count.nonzero()[0].tolist()):
-        miss, here, below, scatter = averages[:, at].tolist()
-        noise2 = scatter * (1 / count[at] + MISFIT) + below**2 * unsure[at + 1]
-        if total := here**2 * unsure[at] + noise2:
-            shift[at] = here * unsure[at] / total * (miss + below * shift[at + 1])
-            unsure[at] *= noise2 / total
-    moved, left = np.array(shift[:-1]), np.array(unsure[:-1])
+    miss, here, below, scatter = (
+        np.bincount(level[parent], x)[read] / count[read] for x in columns
+    )
+    # Each depth's surprise is a noisy reading of its own mean's error, less that of the next.
+    prior = fit.level_variance[: MOST_DEPTHS + 1]
+    design = (
+        here[:, None] * np.eye(len(prior))[read] - below[:, None] * np.eye(len(prior), k=1)[read]
+    )
+    noise2 = scatter * (1 / count[read] + MISFIT) + 1e-9 * prior[read]
+    gain = np.linalg.solve(design * prior @ design.T + np.diag(noise2), design * prior).T
+    moved, left = np.zeros(len(fit.level_mean)), fit.level_variance.copy()
+    moved[: len(prior)] = gain @ miss
+    left[: len(prior)] *= np.maximum(1 - (gain * design.T).sum(axis=1), 0)
     at = fit.families.node_level
     return replace(
         fit,

@@ -21,7 +21,7 @@ from bayespao.search.pooled import Pooled
 from bayespao.search.problem import InBulk, Problem, Successors, checked_state
 from bayespao.search.result import SearchResult
 
-METHODS = {"pooled": (Pooled, 1.5), "paper": (Paper, 1.0), "conventional": (Conventional, 1.0)}
+METHODS = {"pooled": (Pooled, 2.0), "paper": (Paper, 1.0), "conventional": (Conventional, 1.0)}
 """Each method's keys, and its default z."""
 
 
@@ -41,7 +41,7 @@ def bhs(
     batched: bool = False,
     executor: Executor | None = None,
     progressbar: bool = False,
-    random_seed: int | np.random.Generator | None = None,
+    random_seed: int | np.random.Generator | None = 0,
 ) -> SearchResult:
     r"""Find a cheap path to a goal, guided by a noisy heuristic.
 
@@ -70,7 +70,7 @@ def bhs(
         report's BHS, which fits each family alone, and ``"conventional"`` shrinks nothing.
         These two need a noise.
     z : float, optional
-        Higher values search longer for better solutions. The default is 1.5 for ``"pooled"``, and
+        Higher values search longer for better solutions. The default is 2 for ``"pooled"``, and
         the report's 1 for the other two.
     beam_width : int, optional
         Search a layer at a time, and keep only this many nodes of each.
@@ -102,7 +102,7 @@ def bhs(
     _check_options(error_model, batched, executor)
     most = inf if max_expansions is None else whole_number("max_expansions", max_expansions)
     deadline = inf if max_seconds is None else started + number("max_seconds", max_seconds)
-    seed = int(np.random.default_rng(random_seed).integers(2**63))
+    seed = int(seeded(random_seed).integers(2**63))
 
     width = None if beam_width is None else whole_number("beam_width", beam_width, low=1)
 
@@ -146,6 +146,13 @@ def bhs(
         states=nodes.states,
         nodes=nodes.table(),
     )
+
+
+def seeded(random_seed: int | np.random.Generator | None) -> np.random.Generator:
+    """Return the generator for a seed that is checked first."""
+    if not isinstance(random_seed, np.random.Generator | None):
+        whole_number("random_seed", random_seed)
+    return np.random.default_rng(random_seed)
 
 
 def _check_callables(**functions: object) -> None:

@@ -24,7 +24,7 @@ def read_answer(answer: object, state: object) -> tuple[float, int, float]:
     A lone number has a count of 0: it is no repeat, and says nothing of the noise.
     """
     try:
-        if isinstance(answer, str | bytes | Mapping):
+        if isinstance(answer, bool | str | bytes | Mapping):
             raise TypeError
         is_many = isinstance(answer, Iterable) and getattr(answer, "ndim", 1) > 0
         values = list(map(float, answer)) if is_many else [float(answer)]  # type: ignore

@@ -11,10 +11,18 @@ import numpy as np
 from bayespao.search.estimates import Estimator
 from bayespao.search.keys import Conventional
 from bayespao.search.nodes import DROPPED, GOAL, OPEN, Nodes
-from bayespao.search.problem import Problem, noting
+from bayespao.search.problem import Problem, noting, start_is_goal
+
+type Column = list[float] | dict[int, float]
 
 GROWTH, LEAST, SETTLED = 0.5, 16, 1000
 """Keys are renewed when the nodes have grown by half, and by 16; past 1,000, when they treble."""
+
+DIVE = 16
+"""A search that learns first follows the best child for up to this many steps.
+
+A goal's cost is exact, so an early solution anchors the beliefs about every depth above it.
+"""
 
 WINDOW, MOST_LAYERS = 2000, 50
 """A beam fits its model to the latest layers that hold this many nodes."""
@@ -40,7 +48,7 @@ class Queue(NamedTuple):
         for part in self:
             part.clear()
 
-    def add(self, waiting: Iterable[int], cost: list[float], outlook: list[float]) -> None:
+    def add(self, waiting: Iterable[int], cost: Column, outlook: Column) -> None:
         """Push the given nodes."""
         heap, first, later = self
         for node in waiting:
@@ -49,6 +57,10 @@ class Queue(NamedTuple):
             else:
                 first[key] = node
                 heappush(heap, key)
+
+    def add_ahead(self, node: int) -> None:
+        """Push a node in front of all others."""
+        self.add([node], {node: -inf}, {node: 0.0})
 
     def members(self) -> set[int]:
         """Return the nodes in the queue."""
@@ -65,15 +77,14 @@ class Frontier:
         self.nodes, self.estimator, self.keys = nodes, estimator, keys
         self.queue = self.intake = Queue.empty()
         self.fitted = 1
-        self.due: float = 2 if keys.learns else inf
+        self.due, self.dive = (2.0, DIVE) if keys.learns else (inf, 0)
 
     def begin(self, problem: Problem) -> bool:
         """Take in the start; return whether there is anything to search for."""
         nodes, start = self.nodes, self.nodes.states[0]
-        with noting("is_goal", start):
-            if problem.is_goal(start):
-                nodes.status[0] = GOAL
-                return False
+        if start_is_goal(problem.is_goal, start):
+            nodes.status[0] = GOAL
+            return False
         with noting("the heuristic", start):
             nodes.estimate[0], nodes.variance[0] = problem.heuristic(start), self.estimator.variance
         self.estimator.read(0)
@@ -87,10 +98,19 @@ class Frontier:
             return
         if estimator.noisy:
             self.keys.score(family, depth)
-            if family[-1] >= self.due:
-                self._rekey()
-                return
-        self.intake.add(family, nodes.cost, nodes.outlook)
+        if estimator.noisy and family[-1] >= self.due:
+            self._rekey()
+        else:
+            self.intake.add(family, nodes.cost, nodes.outlook)
+        if self.dive and estimator.noisy:
+            self.dive -= 1
+            self.queue.add_ahead(min(family, key=lambda x: nodes.cost[x] + nodes.outlook[x]))
+
+    def end_dive(self) -> None:
+        """Take note of the first solution."""
+        if self.dive and self.estimator.noisy:
+            self._rekey()
+        self.dive = 0
 
     def refill(self, best: float) -> bool:
         """Look again before stopping; return whether any node now promises less than `best`."""
@@ -113,7 +133,7 @@ class Beam(Frontier):
 
     def __init__(self, nodes: Nodes, estimator: Estimator, keys: Conventional, width: int) -> None:
         super().__init__(nodes, estimator, keys)
-        self.width, self.intake, self.due = width, Queue.empty(), inf
+        self.width, self.intake, self.due, self.dive = width, Queue.empty(), inf, 0
         self.layer_starts = [0]
         self.once_kept: set[int] = set()
 

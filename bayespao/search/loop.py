@@ -55,7 +55,7 @@ def run(problem: Problem, frontier: Frontier, limits: Limits) -> tuple[int | Non
     exact, variance, low, high = not estimator.noisy, estimator.variance, -LARGEST, LARGEST
     best, best_goal, expanded, look, count = inf, None, 0, 0.0, 1
     family: list[int] = []
-    find = index.get
+    find, diving = index.get, frontier.dive > 0
 
     while (heap and heap[0] < best) or frontier.refill(best):
         node = tied.pop() if (tied := later.get(heap[0])) else first.pop(heappop(heap))
@@ -68,7 +68,9 @@ def run(problem: Problem, frontier: Frontier, limits: Limits) -> tuple[int | Non
         expanded += 1
         depth, mark, running = depths[node] + 1, EXPANDED, "successors"
         try:
-            for edge in successors(states[node]):
+            if (edges := successors(states[node])) is None:
+                refuse_edge(states[node], None)
+            for edge in edges:
                 try:
                     child, step = edge
                     known, cost = find(child), so_far + step
@@ -135,4 +137,7 @@ def run(problem: Problem, frontier: Frontier, limits: Limits) -> tuple[int | Non
         if family:
             admit(family, depth)
             family.clear()
+        if diving and best < inf:
+            diving = False
+            frontier.end_dive()
     return best_goal, expanded, None

@@ -93,8 +93,11 @@ class Nodes:
     def settle(self) -> None:
         """Copy the readings of new nodes into arrays, each with the cost that it has now."""
         columns = self.estimate, self.variance, self.family, self.depth, self.cost
+        start = len(self._settled[0])
         for settled, column in zip(self._settled, columns, strict=True):
-            settled.fromlist(column[len(settled) :])
+            settled.fromlist(column[start:])
+        # The queue needs only `outlook` from here on, so a float for each node can go.
+        self.estimate[start:] = [0.0] * (len(self.estimate) - start)
 
     def readings(self, first: int = 0) -> Readings:
         """Return the readings of the nodes from `first` on."""
@@ -132,6 +135,13 @@ class NodeTable(Readings):
             line.append(node)
             node = self.parent.item(node)
         return np.array(line[::-1], int)
+
+    def path_lengths(self) -> Integers:
+        """Return the steps in the best path to each node, which may not be its first path."""
+        length, above = (self.parent >= 0).astype(int), np.maximum(self.parent, 0)
+        while above.any():
+            length, above = length + length[above], above[above]
+        return length
 
     @cached_property
     def true_to_go(self) -> Floats:

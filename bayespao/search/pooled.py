@@ -21,7 +21,7 @@ class Pooled(Conventional):
 
     def __init__(self, nodes: Nodes, z: float) -> None:
         super().__init__(nodes, z)
-        self.within2 = self.between2 = self.ceiling = 0.0
+        self.within2 = self.between2 = self.doubt2 = self.ceiling = 0.0
         self.totals = False
         self.levels: dict[int, tuple[float, float]] = {}
 
@@ -58,7 +58,7 @@ class Pooled(Conventional):
             elif move * move > MOST_MOVE * MOST_MOVE * noise2:
                 move = sqrt(noise2) * (MOST_MOVE if move > 0 else -MOST_MOVE)
             else:
-                noise2 = factor * (within2 + factor * unsure)
+                noise2 = factor * (within2 + self.doubt2 + factor * unsure)
             nodes.outlook[node] = value + move - self.z * sqrt(noise2)
         return None
 
@@ -70,11 +70,11 @@ class Pooled(Conventional):
             return
         sample = readings.families(fitted[-SAMPLE:]).likelier()
         self.ceiling, self.totals = readings.ceiling, sample.totals
-        self.within2, self.between2 = sample.spreads2()
+        self.within2, self.between2, self.doubt2 = sample.spreads
         families = sample
         if len(fitted) > SAMPLE:
             families = readings.families(fitted).pooling(totals=self.totals)
-        fit = pool(families, self.within2, self.between2)
+        fit = pool(families, sample.spreads)
         if not first:
             fit = backed_up(fit, readings, self.nodes.step)
         levels = zip(fit.level_mean.tolist(), fit.level_variance.tolist(), strict=True)

@@ -5,6 +5,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from functools import partial
 from math import inf
+from numbers import Real
 from typing import Any, NamedTuple, NoReturn
 
 from bayespao.errors import BayesPAOError
@@ -32,7 +33,7 @@ class InBulk:
     ) -> None:
         self.given, self.seen = given, seen
         self.ask = self._batch if executor is None else partial(executor.map, given.heuristic)
-        self.goals: dict[Hashable, bool] = {}
+        self.goals: dict[Hashable, Any] = {}
         self.answers: dict[Hashable, Any] = {}
         self.problem = Problem(self._successors, self.answers.pop, self.goals.pop)
 
@@ -40,7 +41,7 @@ class InBulk:
         """Test and estimate the given new states, ahead of the loop's asking."""
         for state in states:
             with noting("is_goal", state):
-                self.goals[state] = bool(self.given.is_goal(state))
+                self.goals[state] = self.given.is_goal(state)
         if wanted := [state for state, reached in self.goals.items() if not reached]:
             answers = self.ask(wanted)
             for state in wanted:
@@ -48,7 +49,10 @@ class InBulk:
                     self.answers[state] = next(answers)
 
     def _successors(self, state: Hashable) -> list[tuple[Any, float]]:
-        edges, new = list(self.given.successors(state)), {}
+        if (edges := self.given.successors(state)) is None:
+            refuse_edge(state, None)
+        edges = list(edges)
+        new: dict[Hashable, None] = {}
         for edge in edges:
             with suppress(TypeError, ValueError):  # The loop says what is wrong with the edge.
                 child, step = edge
@@ -99,12 +103,24 @@ def checked_state(state: Any) -> Hashable:
     return state
 
 
+def start_is_goal(is_goal: Callable[[Any], Any], start: Hashable) -> bool:
+    """Test the start. A score in place of a truth value is most likely the heuristic's."""
+    with noting("is_goal", start):
+        answer = is_goal(start)
+        if isinstance(answer, float | list) or (isinstance(answer, Real) and answer not in (0, 1)):
+            raise BayesPAOError(
+                f"is_goal gave {name(answer)} for the state {name(start)}; return True or False. "
+                "The arguments are start, successors, heuristic and is_goal, in that order."
+            )
+        return bool(answer)
+
+
 def refuse_edge(state: Any, edge: Any) -> NoReturn:
     """Say what is wrong with something that `successors` yielded."""
     if not isinstance(edge, tuple | list) or len(edge) != 2:
         raise BayesPAOError(
             f"successors gave {name(edge)} for the state {name(state)}; "
-            "yield pairs of (child, step_cost)."
+            "give pairs of (child, step_cost), or an empty list where there are none."
         ) from None
     raise BayesPAOError(
         f"The step from the state {name(state)} to {name(checked_state(edge[0]))} costs "

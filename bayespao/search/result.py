@@ -88,7 +88,7 @@ class SearchResult(Summary):
         """The mean and sd of each node's cost to go, by `method`, given all the estimates."""
         nodes, siblings = self.nodes, self.families.siblings
         pooled = self.method == "pooled" and siblings.variance.any()
-        mean, sd = nodes.beliefs(pool(self.families, *self.families.spreads2()) if pooled else None)
+        mean, sd = nodes.beliefs(pool(self.families, self.families.spreads) if pooled else None)
         if self.method == "paper" and len(siblings.starts):
             for kin in np.split(self.families.node, siblings.starts[1:]):
                 fit = shrink(nodes.arrival[kin] + mean[kin], sd[kin], method="mle")
@@ -106,7 +106,8 @@ class SearchResult(Summary):
         waiting = np.isin(nodes.status, (OPEN, DROPPED))
         if self.goal is None:
             return float(waiting.any())
-        room = np.where(waiting, self.cost * (1 - 1e-12) - nodes.cost, -np.inf)
+        room = self.cost * (1 - 1e-12) - nodes.cost
+        room[~waiting | (room <= 0)] = -np.inf
         if not nodes.variance[nodes.fitted].any():
             return float((nodes.estimate < room).any())
         families = self.families

@@ -9,6 +9,7 @@ import pandas as pd
 from bayespao.errors import BayesPAOError
 from bayespao.inference.error_model import ErrorModel, Solved
 from bayespao.inference.heuristic_spread import Integers
+from bayespao.search.bhs import seeded
 from bayespao.search.nodes import name
 from bayespao.search.result import SearchResult
 
@@ -49,7 +50,7 @@ def fit_error_model(
     **options
         Passed to `pm.sample`.
     """
-    rng = np.random.default_rng(random_seed)
+    rng = seeded(random_seed)
     data = gather(solved, rng)
     seed = int(rng.integers(2**63))
     return ErrorModel.sampled(

@@ -21,7 +21,7 @@ LABELS = {
 SETTINGS = {
     "conventional": [-1, -0.5, 0, 0.25, 0.5, 0.75, 1, 1.25, 1.5],
     "paper": [0, 1, 2, 4],
-    "pooled": [0, 0.5, 1, 1.25, 1.5, 2, 3],
+    "pooled": [-1, 0, 0.5, 1, 1.5, 2, 2.5, 3],
     "beam": [1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24],
 }
 """Each method's dial, from hasty to thorough: z, or the beam's width."""

@@ -5,6 +5,7 @@ The error model is fitted to ten other trees, knowing only what a search at z = 
 Expansions are interpolated over z at the gap of the unbiased search at its default.
 """
 
+import arviz as az
 import pandas as pd
 
 import bayespao as bp
@@ -21,14 +22,12 @@ def measure(scale):
     for bias in (0.01, -0.02):
         solved = [bp.bhs(*x.problem, noise=x.noise, z=3) for x in grow(10, FRESH - 10, bias=bias)]
         model = bp.fit_error_model(solved, random_seed=0, progressbar=False, cores=1)
-        table = bp.diagnose(model).value
-        sampling = f"{table['r-hat']:.3f}, {table['divergences']:.0f}"
+        rhat = max(float(x.max()) for x in az.rhat(model.idata).data_vars.values())
+        sampling = f"{rhat:.3f}, {int(model.idata['sample_stats']['diverging'].sum())}"
         trees = grow(count, FRESH, bias=bias)
         raw = averages(trees[: count // 4], "pooled")
-        curve = sweep(trees, "pooled", base.gap, [1, 1.5, 2, 3], error_model=model)
-        fixed = (
-            curve.loc[1.5] if 1.5 in curve.index else averages(trees, "pooled", error_model=model)
-        )
+        curve = sweep(trees, "pooled", base.gap, [1.5, 2, 2.5, 3], error_model=model)
+        fixed = averages(trees, "pooled", error_model=model)
         ratio = expansions_at(curve, base.gap) / base.expanded
         rows.append((f"{bias:+.0%}", "no", raw.expanded, raw.gap, "", ""))
         rows.append((f"{bias:+.0%}", "yes", fixed.expanded, fixed.gap, ratio, sampling))

@@ -49,7 +49,7 @@ def coverage(scale):
 
 def chance_of_better(scale):
     trees, rows = grow(max(int(150 * scale), 5), FRESH), []
-    for method, z in [("paper", 1), ("pooled", 0), ("pooled", 1.5), ("pooled", 3)]:
+    for method, z in [("paper", 1), ("pooled", 0), ("pooled", 2), ("pooled", 4)]:
         runs = [(tree, search(tree, method, z)) for tree in trees]
         said, was = np.mean([(x.prob_better, tree.gap(x.cost) > 1e-12) for tree, x in runs], axis=0)
         rows.append((f"{method}, z = {z}", f"{said:.0%}", f"{was:.0%}"))

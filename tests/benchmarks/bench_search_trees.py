@@ -15,7 +15,7 @@ from models.trees.run import LABELS, expansions_at, grow, sweep
 from models.trees.run import measure as averages
 
 FRESH = 1_000_000
-NEAR = {"pooled": [0.75, 1, 1.25, 1.5, 2, 3], "beam": [4, 6, 8, 10, 12, 16, 24]}
+NEAR = {"pooled": [1.5, 2, 2.5, 3], "beam": [4, 6, 8, 10, 12, 16, 24]}
 
 
 def effective(expanded):
@@ -87,7 +87,7 @@ def noise_levels(scale, gap=0.04):
                 max(int(400 * scale), 10), FRESH, distribution=kind, noise_variance=variance
             )
             beam = beam or reach(trees, "beam", gap)
-            pooled = reach(trees, "pooled", gap, [-0.5, 0, 0.5, 1, 1.25, 1.5, 2, 3])
+            pooled = reach(trees, "pooled", gap, [-1, 0, 0.5, 1, 1.5, 2, 3])
             conventional = reach(trees, "conventional", gap, most=beam)
             shown = "more than the beam" if np.isnan(conventional) else conventional
             rows.append(

@@ -1,0 +1,123 @@
+"""What each way of ranking achieves."""
+
+import numpy as np
+import pytest
+
+import bayespao as bp
+from bayespao.inference.heuristic_families import pool
+from bayespao.search.nodes import Nodes
+from bayespao.search.pooled import Pooled
+from models.tour import run as tour
+from models.trees.run import grow, measure, search
+from tests.search import problems
+
+TREES = grow(100)
+
+
+def test_the_reports_two_searches_match_an_independent_simulation():
+    for method, expanded, gap in [("conventional", 608, 0.040), ("paper", 61, 0.31)]:
+        found = measure(TREES, method)
+        assert found.expanded == pytest.approx(expanded, abs=3 * found["expanded se"])
+        assert found.gap == pytest.approx(gap, abs=3 * found["gap se"])
+
+
+def test_the_default_is_as_good_as_conventional_search_from_far_fewer_nodes():
+    found = measure(TREES, "pooled")
+    assert found.gap < 0.04
+    assert found.expanded < 608 / 12
+
+
+def test_listing_only_the_cheapest_leaf_changes_nothing():
+    for tree in TREES[:5]:
+        whole, quick = bp.bhs(*tree.problem, noise=tree.noise), search(tree, "pooled")
+        assert quick.cost == pytest.approx(whole.cost)
+        assert quick.expanded == pytest.approx(whole.expanded, rel=0.3)
+
+
+@pytest.mark.parametrize("make", [problems.roads, problems.terrain, problems.hops])
+def test_the_default_finds_better_paths_than_conventional_search_on_graphs(make):
+    instances = [make(seed) for seed in range(10)]
+    pooled, conventional = (
+        np.mean([x.gap(x.search(method=method).cost) for x in instances])
+        for method in ("pooled", "conventional")
+    )
+    assert pooled < min(conventional, 0.01)
+
+
+def test_total_costs_are_pooled_only_where_dear_steps_leave_less_to_go():
+    assert problems.hops(0).search().families.totals
+    assert not any(search(tree, "pooled").families.totals for tree in TREES[:20])
+
+
+@pytest.mark.parametrize("stand_in", [9999, 1e9, 1e300])
+def test_a_stand_in_for_infinity_acts_as_a_dead_end(stand_in):
+    def solve(tree, value):
+        def heuristic(state):
+            return value if state[1] % 7 == 3 else tree.heuristic(state)
+
+        return bp.bhs(tree.start, tree.successors, heuristic, tree.is_goal, noise=tree.noise)
+
+    huge, dead = ([solve(tree, value) for tree in TREES[:10]] for value in (stand_in, np.inf))
+    assert sum(x.expanded for x in huge) == pytest.approx(sum(x.expanded for x in dead), rel=0.2)
+    assert max(x.families.spreads.within2 for x in huge) < 5
+
+
+@pytest.mark.parametrize("estimates", [[5.0], [5.0] * 4, [4.0, np.inf, 6.0]])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_awkward_families_get_finite_beliefs_that_collapse_only_without_noise(estimates, noise):
+    edges = {-1: [(i, 1) for i in range(len(estimates))]}
+    heuristic = {-1: 6, **dict(enumerate(estimates))}
+    result = bp.bhs(
+        -1, lambda x: edges.get(x, [("end", 5)]), heuristic.get, lambda x: x == "end", noise=noise
+    )
+    live = result.to_frame().query("depth == 1 and status != 'dead end'")
+    assert result.cost == 6
+    assert live["mean"].between(4, 6).all()
+    assert (live.sd > 0.3).all() if noise else (live.sd == 0).all()
+
+
+def test_noise_is_learned_from_repeats():
+    tree, rng = TREES[0], np.random.default_rng(0)
+
+    def rollouts(state):
+        return rng.normal(tree.cost_to_go(state), 6, 4)
+
+    result = bp.bhs(tree.start, tree.successors, rollouts, tree.is_goal)
+    assert result.method == "pooled"
+    assert result.to_frame().query("status != 'goal'").noise.mean() == pytest.approx(3, rel=0.1)
+
+
+def test_a_constant_function_of_the_state_is_the_same_as_a_number():
+    tree = TREES[1]
+    by_state, fixed = (bp.bhs(*tree.problem, noise=x) for x in (lambda _: tree.noise, tree.noise))
+    assert by_state.states == fixed.states
+
+
+def test_scoring_between_refits_equals_the_closed_form():
+    rng, nodes = np.random.default_rng(0), Nodes(0)
+    nodes.estimate[0], nodes.status[0], keys = 100.0, 4, Pooled(nodes, z=2.0)
+
+    def add_family(label):
+        first = len(nodes.estimate)
+        nodes.estimate += rng.normal(50, 2, 6).tolist()
+        nodes.variance += rng.uniform(1, 4, 6).tolist()
+        for column, value in [("cost", 1.0), ("outlook", 0.0), ("family", label), ("depth", 1)]:
+            getattr(nodes, column).extend([value] * 6)
+        nodes.status.extend(bytes(6))
+        return list(range(first, first + 6))
+
+    for label in (1, 2, 3):
+        add_family(label)
+    keys.refit(0)
+    readings = nodes.readings()
+    spreads = readings.families(readings.fitted).spreads
+    keys.score(add_family(4), 1)
+    readings = nodes.readings()
+    mean, sd = readings.beliefs(pool(readings.families(readings.fitted), spreads))
+    assert nodes.outlook[-6:] == pytest.approx((mean - 2 * sd)[-6:])
+
+
+def test_pooled_rollouts_find_shorter_tours_than_their_raw_means():
+    distance = tour.straight_lines(np.random.default_rng(0).random((25, 2)))
+    pooled, raw = (sum(tour.search(distance, seed, w).cost for seed in range(3)) for w in (None, 1))
+    assert pooled < 0.95 * raw
