@@ -206,7 +206,7 @@ class Families:
 
 
 class Spreads(NamedTuple):
-    """The squared spreads within and between families, and what doubt of them adds to a variance."""
+    """The squared spreads within and between families, and the variance that their doubt adds."""
 
     within2: float
     between2: float
@@ -238,7 +238,7 @@ class Pooled:
     def limited(self) -> tuple[Floats, Floats]:
         """Return the mean and sd of each cost to go, with the move from its estimate limited.
 
-        An estimate that far from its siblings is not one of a kind with them, and keeps its own noise.
+        An estimate that far from its siblings is not of their kind, and keeps its own noise.
         """
         value, noise = self.families.siblings.value, np.sqrt(self.families.siblings.variance)
         reach = MOST_MOVE * noise

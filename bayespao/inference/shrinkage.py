@@ -83,8 +83,8 @@ def shrink(y: ArrayLike, sigma: ArrayLike, *, method: Estimator = "bayes") -> Sh
     sigma : float or array_like
         The standard deviation of every reading, or of each. A reading with 0 is exact.
     method : {"bayes", "mle", "reml", "james-stein"}
-        ``"bayes"`` integrates over the prior's mean (flat) and spread (half-Cauchy, with the
-        middle `sigma` as its scale), so its intervals never collapse. It also leaves out a
+        ``"bayes"`` integrates over the prior's mean (flat) and spread (half-Cauchy, with 1.5
+        times the middle `sigma` as its scale), so its intervals never collapse. It leaves out a
         reading 100 times the size of the rest, as a stand-in for infinity.
         ``"mle"`` is the report's: it takes the fitted prior as known, and `sd` is 0 whenever the
         fitted spread is. ``"reml"`` and ``"james-stein"`` (positive part) plug in a spread too,
@@ -93,7 +93,7 @@ def shrink(y: ArrayLike, sigma: ArrayLike, *, method: Estimator = "bayes") -> Sh
     Examples
     --------
     >>> fit = shrink([8.0, 10.0, 15.0, 11.0], 2.0, method="mle")
-    >>> fit.prior_mean, round(fit.prior_sd**2, 2)
+    >>> round(fit.prior_mean, 2), round(fit.prior_sd**2, 2)
     (11.0, 2.5)
     >>> fit.mean.round(2).tolist()
     [9.85, 10.62, 12.54, 11.0]
@@ -143,7 +143,7 @@ def _spreads(group: Groups, method: Estimator) -> tuple[Floats, Floats]:
     """Return the squared spreads that the estimator averages over, and their weights."""
     if method != "bayes":
         return np.array([_point_spread2(group, method)]), np.ones(1)
-    grid, mass = resolved_posterior(group, math.sqrt(group.typical_variance), 96)
+    grid, mass = resolved_posterior(group, 1.5 * math.sqrt(group.typical_variance), 96)
     return grid.spread2, mass
 
 

@@ -51,7 +51,7 @@ def check_shrinkage(result: SearchResult) -> Check:
         shrunk.sum() / raw.sum() if raw.any() else math.inf if shrunk.any() else 1.0,
         f"The squared error after shrinkage over that before, on {len(known):,} nodes whose cost "
         "to go was revealed; it should be under 1.",
-        "Shrinkage hurts: the heuristic is better than its noise says. Lower noise, or leave it out.",
+        "The heuristic is better than its noise says. Lower noise, or leave it out.",
         warn=harm.mean() > 3 * harm.std(ddof=1) / math.sqrt(len(harm)),
         fail=False,
     )
@@ -171,7 +171,7 @@ def check_admissible(result: SearchResult) -> Check:
         "bias",
         excess,
         "The most by which an estimate exceeds a cost to go that the search revealed.",
-        "The heuristic overestimates, so the path may not be the cheapest. If it is noisy, give noise.",
+        "The heuristic overestimates, so a cheaper path may exist. If it is noisy, give noise.",
         warn=excess > 1e-9 * result.cost,
         fail=False,
     )

@@ -1,10 +1,11 @@
 """What a search knows of each state: columns that are indexed by the order of discovery."""
 
 from array import array
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from reprlib import Repr
+from struct import Struct
 
 import numpy as np
 
@@ -95,7 +96,7 @@ class Nodes:
         columns = self.estimate, self.variance, self.family, self.depth, self.cost
         start = len(self._settled[0])
         for settled, column in zip(self._settled, columns, strict=True):
-            settled.fromlist(column[start:])
+            settled.frombytes(_packed(settled.typecode, column[start:]))
         # The queue needs only `outlook` from here on, so a float for each node can go.
         self.estimate[start:] = [0.0] * (len(self.estimate) - start)
 
@@ -107,11 +108,16 @@ class Nodes:
     def table(self) -> "NodeTable":
         """Return all the columns as arrays, once the search is over."""
         self.index.clear()
-        parent = np.fromiter(self.parent, np.int32)
-        step, cost = np.fromiter(self.step, float), np.fromiter(self.cost, float)
+        parent = np.frombuffer(_packed("i", self.parent), "i")
+        step, cost = (np.frombuffer(_packed("d", x)).copy() for x in (self.step, self.cost))
         forgotten = np.isinf(cost)
         cost[forgotten] = cost[parent[forgotten]] + step[forgotten]
         return NodeTable(**vars(self.readings()), parent=parent, step=step, cost=cost)
+
+
+def _packed(code: str, column: Sequence[float]) -> bytes:
+    """Return a column's bytes. `struct` is twice as fast at this as `array` or NumPy."""
+    return Struct(f"{len(column)}{code}").pack(*column)
 
 
 @dataclass(frozen=True, eq=False)

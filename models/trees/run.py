@@ -75,7 +75,7 @@ def sweep(
 
 
 def expansions_at(curve: pd.DataFrame, gap: float) -> float:
-    """Return the expansions at which a sweep reaches the gap, by interpolation; NaN if it does not."""
+    """Interpolate the expansions at which a sweep reaches the gap; NaN if it does not."""
     logs = np.log(curve.expanded[::-1])
     return float(np.exp(np.interp(gap, curve.gap[::-1], logs, left=np.nan)))
 

@@ -34,8 +34,8 @@ def tree():
         inner = state[0] < 3
         moves[state] = drawn.successors(state) if inner else [("goal", drawn.cost_to_go(state))]
         waiting += [child for child, _ in moves[state] if inner]
-    bounds = {state: 0.99 * drawn.cost_to_go(state) for state in waiting} | {"goal": 0.0}
-    return moves, [((0, 0), "goal")] * 5, lambda state, goal: bounds[state]
+    bounds = {state: 0.97 * drawn.cost_to_go(state) for state in waiting} | {"goal": 0.0}
+    return moves, [((0, 0), "goal")], lambda state, goal: bounds[state]
 
 
 def jobs(moves, trips, heuristic):

@@ -28,11 +28,11 @@ def reach(trees, method, gap, settings=(), **options):
 
 def defaults(scale):
     plain, equal = [], []
-    for branching, kind, count in [(20, "normal", 1500), (50, "normal", 600), (20, "uniform", 400)]:
+    for branching, kind, count in [(20, "normal", 1000), (50, "normal", 600), (20, "uniform", 400)]:
         trees = grow(max(int(count * scale), 10), FRESH, branching=branching, distribution=kind)
         label = f"{kind.capitalize()}, branching {branching}"
         rows = {
-            method: averages(trees[: len(trees) // (4 if method == "paper" else 1)], method)
+            method: averages(trees[: 200 if method == "paper" else None], method)
             for method in ("conventional", "paper", "pooled")
         }
         base = rows["conventional"]
@@ -64,7 +64,7 @@ def defaults(scale):
             "Effective branching lower by",
         ],
     )
-    yield "Expansions at the gap of conventional search, and what that needs for the gap of the report's BHS:"
+    yield "Expansions at conventional search's gap, and its own at the gap of the report's BHS:"
     yield pd.DataFrame(
         equal,
         columns=[

@@ -59,7 +59,7 @@ def test_bayes_agrees_with_numerical_integration():
         density = np.sqrt(weight.prod() / weight.sum()) * np.exp(-weight @ (Y - centre) ** 2 / 2)
         mean = Y + factor * (centre - Y)
         square = mean**2 + factor * spread**2 + factor**2 / weight.sum()
-        return 1e12 * density / (11**2 + spread**2) * np.array([np.ones(8), mean, square])
+        return 1e12 * density / (16.5**2 + spread**2) * np.array([np.ones(8), mean, square])
 
     total, mean, square = integrate.quad_vec(moments, 0, np.inf)[0]
     fit = bp.shrink(Y, SIGMA)

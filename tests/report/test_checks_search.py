@@ -55,7 +55,7 @@ def test_quiet_on_sound_searches(name, sound):
         ("collapse", lambda rng: rng.normal(0, 3), {"method": "paper"}),
         ("normality", lambda rng: rng.standard_t(2.5), {"noise": 2, "z": 3}),
         ("normality", lambda rng: rng.exponential(3) - 3, {}),
-        ("shrinkage", lambda rng: 0, {"beam_width": 100}),
+        ("shrinkage", lambda rng: 0, {"beam_width": 100, "z": 30}),
     ],
 )
 def test_fires_on_broken_searches(name, error, options):

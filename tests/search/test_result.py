@@ -1,5 +1,7 @@
 """A result's posterior, and saving it."""
 
+from itertools import pairwise
+
 import arviz as az
 import numpy as np
 import pandas as pd
@@ -92,10 +94,7 @@ def test_the_frame_reveals_only_true_costs_to_go():
 
 def test_a_result_survives_a_file(tmp_path):
     states = [None, "<b>$x$", (1, (2.5, "a")), frozenset({1, (2, 3)}), np.int64(7)]
-    edges = {
-        a: [(b, 1), (("side", i), 2)]
-        for i, (a, b) in enumerate(zip(states, states[1:], strict=False))
-    }
+    edges = {a: [(b, 1), (("side", i), 2)] for i, (a, b) in enumerate(pairwise(states))}
     result = bp.bhs(None, lambda x: edges.get(x, []), lambda _: [1, 2], lambda x: x == 7)
     bp.save(result, tmp_path / "search.nc")
     loaded = bp.load(tmp_path / "search.nc")
