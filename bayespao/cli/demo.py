@@ -1,6 +1,7 @@
 """``bayespao demo``: both algorithms on the papers' own problems, where the truth is known."""
 
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -8,12 +9,14 @@ import bayespao as bp
 from bayespao.arguments import whole_number
 from bayespao.cli.output import Output, checks_output, facts_text, table_text
 from bayespao.cli.plans import plan_output
+from bayespao.examples.trees import RandomTree
 from bayespao.progress import progress_bar
 
 RATES = {"e1": 0.7, "e2": 0.6, "e3": 0.6, "e4": 0.2, "e5": 0.5, "e6": 0.3}
 EPSILON, PATIENTS = 0.1, 20_000
-BRANCHING, TREES = 20, 20
+BRANCHING, TREES, BEAM_WIDTH = 20, 20, 10
 SEARCHES = {
+    "beam": f"no heuristic, a beam of {BEAM_WIDTH}",
     "conventional": "no shrinkage",
     "paper": "the report's BHS",
     "pooled": "pooled (the default)",
@@ -61,7 +64,7 @@ def _search(seed: int) -> Output:
         for done in range(TREES):
             tree = bp.examples.random_tree(BRANCHING, random_seed=int(rng.integers(2**32)))
             for method, results in runs.items():
-                result = bp.bhs(*tree.problem, noise=tree.noise, method=method, random_seed=seed)  # type: ignore[arg-type]
+                result = _searched(tree, method, seed)
                 results.append((result.expanded, tree.gap(result.cost)))
             advance(done + 1)
     means = {
@@ -78,6 +81,15 @@ def _search(seed: int) -> Output:
         checks.text,
     ]
     return Output("\n\n".join(parts), {"methods": means, "diagnostics": checks.data})
+
+
+def _searched(tree: RandomTree, method: Any, seed: int) -> bp.SearchResult:
+    start, successors, heuristic, is_goal = tree.problem
+    if method == "beam":
+        return bp.bhs(start, successors, lambda state: 0, is_goal, beam_width=BEAM_WIDTH)
+    return bp.bhs(
+        start, successors, heuristic, is_goal, noise=tree.noise, method=method, random_seed=seed
+    )
 
 
 def _title(text: str) -> str:

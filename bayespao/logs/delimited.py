@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from bayespao.errors import BayesPAOError
 from bayespao.logs.blocks import Block, parse_block
-from bayespao.logs.header import LINES_SEARCHED, find_header, records
+from bayespao.logs.header import LINES_SEARCHED, as_names, find_header, records
 from bayespao.logs.tables import Table
 
 BLOCK_CHARACTERS = 2**22
@@ -106,12 +106,15 @@ class DelimitedTable(Table):
             except csv.Error:
                 cells = ["\n\0"]
             if cells and cells[-1].endswith("\n\0"):
-                raise self._row_error(line, "opens a quote that is not closed; close or remove it")
+                limit = f"{csv.field_size_limit():,} characters"
+                raise self._row_error(
+                    line, f"opens a quote that is not closed within {limit}; close it"
+                )
             blank = not "".join(cells).strip()
-            if (blank and len(cells) < max(width, 2) and (width, cells) != (1, [""])) or (
-                cells[0].strip() == self.names[0] and [x.strip() for x in cells] == self.names
-            ):
-                continue  # a blank line, or the header again where two files were joined
+            if blank and len(cells) < max(width, 2) and cells != [""] * width:
+                continue  # a blank line; but "" is how a table of one column writes an empty cell
+            if self.names[0] in cells[0] and as_names(cells) == self.names:
+                continue  # the header again, where two files were joined
             if len(cells) != width:
                 cells = self._to_width(cells, line, few)
             rows.append([cells[i] for i in columns])

@@ -20,11 +20,12 @@ _SPREADSHEETS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def open_file(log: str | os.PathLike[str], expected: Sequence[str], encoding: str | None) -> Table:
     """Open Parquet or delimited text, whatever its name; a suffix such as .gz decompresses."""
-    path = Path(log).expanduser()
+    path = Path(os.path.expanduser(log))  # noqa: PTH111 (Path's raises for an unknown user)
     with _reading(path):
         if not path.is_file():
-            path.stat()
-            raise OSError("it is a folder or a pipe, and a log is one file")
+            raise OSError(
+                "it is a folder or a pipe; give one file" if path.exists() else "No such file"
+            )
         with pa.input_stream(path) as stream:
             start = stream.read(4)
     if start == b"PAR1":

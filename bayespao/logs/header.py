@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 SEPARATORS = ",\t;|"
 LINES_SEARCHED = 50
+_CELLS_WEIGHED = 200
 
 
 class Header(NamedTuple):
@@ -28,10 +29,16 @@ def records(lines: Iterable[str], separator: str) -> "Reader":
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
+def as_names(cells: Iterable[str]) -> list[str]:
+    """Return cells without the space around them, or the byte-order mark that may start a file."""
+    return [cell.removeprefix("\ufeff").strip() for cell in cells]
+
+
 def find_header(lines: Sequence[str], expected: Sequence[str]) -> Header:
     """Return the first line, under any separator, that holds most of the `expected` names.
 
-    Where none holds two, it is the first that names every column of the table below it.
+    Where none holds two, the separator is the one that sets apart most outcomes, and the header is
+    the first line that names the columns of the table below it.
 
     Examples
     --------
@@ -39,16 +46,16 @@ def find_header(lines: Sequence[str], expected: Sequence[str]) -> Header:
     Header(names=['lint', 'unit'], separator=';', line=2)
     """
     wanted = {loose(name) for name in expected}
-    best, best_rank = Header([], SEPARATORS[0], len(lines)), (-1, 0, False)
+    best, best_rank = Header([], SEPARATORS[0], len(lines)), (-1, 0, 0, False)
     for separator in SEPARATORS:
-        candidates = _candidates(lines, separator)
-        widths = sorted(len(header.names) for header in candidates)
-        for header in candidates:
-            found = len(wanted.intersection(map(loose, header.names)))
-            width = widths[len(widths) // 2]
-            rank = (found * (found >= 2), width, _names_all(header.names, width))
-            if rank > best_rank:
-                best, best_rank = header, rank
+        rows = _candidates(lines, separator)
+        outcomes = [sum(map(is_outcome, row.names[:_CELLS_WEIGHED])) for row in rows]
+        widths = sorted(len(row.names) for row in rows)
+        for place, row in enumerate(rows):
+            found, width = len(wanted.intersection(map(loose, row.names))), widths[len(rows) // 2]
+            plausible = _fills(row.names, width) and not (place and outcomes[place])
+            if (rank := (found * (found >= 2), sum(outcomes), width, plausible)) > best_rank:
+                best, best_rank = row, rank
     return best
 
 
@@ -56,12 +63,11 @@ def _candidates(lines: Sequence[str], separator: str) -> list[Header]:
     reader, found = records(lines, separator), []
     with suppress(csv.Error):  # a cell too long to be a name
         for cells in reader:
-            if any(names := [cell.strip() for cell in cells]):
+            if any(names := as_names(cells)):
                 found.append(Header(names, separator, reader.line_num))
     return found
 
 
-def _names_all(names: list[str], width: int) -> bool:
-    """Return whether these could be the names of a table this wide; some may be left blank."""
-    filled = [name for name in names if name]
-    return len(names) >= width and 2 * len(filled) > width and not any(map(is_outcome, filled))
+def _fills(names: list[str], width: int) -> bool:
+    """Return whether these could name the columns of a table this wide; some may be blank."""
+    return len(names) >= width and 2 * sum(map(bool, names)) > width

@@ -25,7 +25,10 @@ def tidy(cells: pd.Series) -> pd.Series:
     """
     if cells.dtype.kind in "iu" and not cells.hasnans:
         return cells
-    texts = cells.astype("string[pyarrow]").fillna("")
+    try:
+        texts = cells.astype("string[pyarrow]").fillna("")
+    except UnicodeDecodeError:  # bytes that are no text, such as a UUID
+        return tidy(cells.astype(object).str.decode("utf-8", "backslashreplace"))
     if not pc.all(pc.string_is_ascii(pa.array(texts)), min_count=0).as_py():
         texts = texts.str.normalize("NFC").str.replace("\N{NO-BREAK SPACE}", " ")
     return texts.str.strip()

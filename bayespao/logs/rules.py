@@ -70,14 +70,17 @@ class Rules:
 
     def notes(self) -> Iterator[str]:
         """Say which rules were applied."""
-        if self.repeated:
-            yield (
-                f"{self.repeated:,} trial(s) repeat an experiment on the same item, with "
-                f"differing outcomes in {self.disagreeing:,} case(s). Repeats are one item, and "
-                f"{_KEPT[self.repeats]}; the option repeats chooses another rule"
-            )
-        elif self.merged_rows:
-            yield f"{self.merged_rows:,} row(s) repeat an item, and were merged into it"
+        merged = (
+            f"{self.merged_rows:,} row(s) share an item with an earlier row, and were merged into "
+            "it, which the option item=False prevents"
+        )
+        repeated = (
+            f"{self.repeated:,} trial(s) repeat an experiment on the same item, with differing "
+            f"outcomes in {self.disagreeing:,} case(s). Repeats are one item, and "
+            f"{_KEPT.get(self.repeats)}; the option repeats chooses another rule"
+        )
+        if self.merged_rows or self.repeated:
+            yield "; ".join([merged] * bool(self.merged_rows) + [repeated] * bool(self.repeated))
         for tally, state, effect in (
             (self.barred, "failed", "barred, so it counts as failed"),
             (self.unsupported, "is not known to hold", "not run"),

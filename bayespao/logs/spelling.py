@@ -141,7 +141,7 @@ def _distinct(column: pd.Series) -> tuple[NDArray[np.integer], list[object]]:
         ones, missing = numbers == 1, np.isnan(numbers)
         if (ones | missing | (numbers == 0)).all():
             return ones.view(np.int8) - missing.view(np.int8), [0, 1]
-    with suppress(TypeError):  # cells that cannot be hashed, such as lists
+    with suppress(TypeError, NotImplementedError):  # cells that cannot be hashed, such as lists
         which, values = pd.factorize(column)
         return which, list(values)
     return _distinct(column.map(str))

@@ -79,6 +79,15 @@ def test_the_heart_log_gets_a_strategy_within_177_and_a_bound_that_holds_on_its_
     assert not data["independent"]
 
 
+def test_a_terminal_sees_progress_on_standard_error_alone(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    assert main(["fit", "checks.toml", "log.csv", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["n_items"] == 400
+    assert "Reading items" in err
+
+
 def test_an_empty_log_certifies_nothing(run):
     Path("empty.csv").write_text("lint,unit,smoke\n")
     data = run("fit checks.toml empty.csv --json")

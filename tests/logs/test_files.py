@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -46,7 +47,7 @@ SAME_LOG = {
     "line breaks in a cell": PLAIN.replace("slow one", '"' + "x,1,1\n" * 20 + '"'),
     "inch mark": PLAIN.replace("slow one", '5" disk'),
     "decimal points": PLAIN.replace("1", "1.0"),
-    "two files joined": PLAIN.replace("last", HEADER + "last"),
+    "two files joined": "\ufeff" + PLAIN.replace("last", "\ufeff" + HEADER + "last"),
 }
 
 
@@ -63,6 +64,19 @@ def test_ordinary_files_read_alike(written, form):
 
 def test_compressed_text_and_a_name_that_looks_like_a_pattern(written):
     assert read(written(gzip.compress(PLAIN.encode()), "log [1].csv.gz")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "content", ["s;y\n1,5;1\n2,5;0\n", "note;y\na, b, c;1\nd, e, f;0\n", "y,who\n1,al\n0,jo\n"]
+)
+def test_one_experiment_is_enough_to_find_the_header(written, content):
+    assert bp.read_log(written(content)).to_dict("list") == {"y": [True, False]}
+
+
+def test_parquet_with_binary_identifiers_and_nested_columns(tmp_path):
+    columns = {"item": [b"\xff1", b"\xfe1"], "tags": [[1], [2]], "a": [True, None]}
+    pd.DataFrame(columns).to_parquet(tmp_path / "log")
+    assert bp.read_log(tmp_path / "log").to_dict("list") == {"a": [True, None]}
 
 
 def test_a_code_page_is_named_by_option(written):

@@ -168,7 +168,7 @@ def test_repeats_follow_the_stated_rule(stored, form, order, rule):
     wide = pd.DataFrame([{"item": item, name: outcome} for item, name, outcome in rows])
     repeated = sum(max(len(x) - 1, 0) for item in seen.values() for x in item.values())
 
-    with pytest.warns(bp.BayesPAOWarning, match=f"{repeated} trial.* repeat") as caught:
+    with pytest.warns(bp.BayesPAOWarning, match=f" {repeated} trial.* repeat") as caught:
         log = bp.read_log(stored(wide if form == "wide" else trials(*rows)), BOTH, repeats=rule)
 
     assert [warning.filename for warning in caught] == [__file__]
