@@ -78,7 +78,10 @@ def test_every_step_and_assumption_shows_as_text_and_as_latex(name):
     assert latex.count("{") == latex.count("}")
     for step in bound.steps:
         assert step.text in repr(bound)
-        assert sp.latex(step.formula) in latex
+        assert step.text in latex
+    assert r"\operatorname{regret} \leq" in latex
+    assert latex.count(r"\qquad") == len(bound.steps)
+    assert sp.latex(bound.expr) in latex
     assert all(text in latex for text in bound.assumptions)
 
 
