@@ -28,13 +28,17 @@ def covered(mean, sd, truth):
     return np.mean(np.abs(mean - truth) <= stats.norm.ppf(0.95) * sd)
 
 
+def first_family(tree):
+    family = [child for child, _ in tree.successors(tree.start)]
+    return (np.array([*map(f, family)]) for f in (tree.heuristic, tree.cost_to_go))
+
+
 def coverage(scale):
     rows = []
     for siblings in (2, 3, 5, 10, 20, 50):
         runs = []
         for tree in grow(max(int(300 * scale), 5), FRESH, branching=siblings, depth=3):
-            family = [child for child, _ in tree.successors(tree.start)]
-            y, truth = (np.array([*map(f, family)]) for f in (tree.heuristic, tree.cost_to_go))
+            y, truth = first_family(tree)
             fits = [bp.shrink(y, tree.noise, method=method) for method in ("bayes", "mle")]
             result = search(tree, "pooled")
             nodes = result.nodes.fitted
@@ -44,6 +48,19 @@ def coverage(scale):
         rows.append((siblings, *(f"{share:.1%}" for share in np.mean(runs, axis=0))))
     return pd.DataFrame(
         rows, columns=["Siblings", "`shrink`", '`shrink`, `"mle"`', "Pooled search"]
+    )
+
+
+def squared_error(scale):
+    errors = []
+    for tree in grow(max(int(300 * scale), 5), FRESH, depth=3):
+        y, truth = first_family(tree)
+        fits = (bp.shrink(y, tree.noise, method=method).mean for method in ("mle", "bayes"))
+        errors.append([np.mean((x - truth) ** 2) for x in (y, *fits)])
+    raw, mle, bayes = np.mean(errors, axis=0)
+    return (
+        f"With 20 siblings, the report's shrinkage leaves {mle / raw:.2f} of the raw squared error, "
+        f"and the default of `shrink` {bayes / raw:.2f}."
     )
 
 
@@ -120,6 +137,7 @@ def error_model_ranks(count, heavy_tails):
 
 def measure(scale):
     yield coverage(scale)
+    yield squared_error(scale)
     yield chance_of_better(scale)
     rows = [*search_model_ranks(max(int(300 * scale), 5))]
     for heavy_tails in (False, True):
