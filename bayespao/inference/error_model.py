@@ -172,4 +172,5 @@ class ErrorModel(Summary):
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "ErrorModel":
         """Rebuild a model from `to_record`."""
-        return cls(**record | {"solved": Solved(**record["solved"])})
+        parts: dict[str, Any] = record | {"solved": Solved(**record["solved"])}
+        return cls(**parts)

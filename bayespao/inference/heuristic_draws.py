@@ -1,6 +1,7 @@
 """The posterior of a search's model, drawn without PyMC and laid out as PyMC would."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import xarray as xr
@@ -42,7 +43,7 @@ def search_posterior(families: Families, rng: np.random.Generator) -> xr.DataTre
         "depth_mean": (("depth",), _normal(depth_mean - prior.depth_mean, prior.depth_sd**2)),
     }
     likelihood = _normal(siblings.value - siblings.each(family_mean), scatter)
-    groups = {
+    groups: dict[str, Mapping[str, tuple[tuple[str, ...], Floats]]] = {
         "posterior": posterior,
         "log_prior": log_prior,
         "log_likelihood": {"estimate": (("node",), likelihood)},

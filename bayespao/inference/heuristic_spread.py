@@ -117,7 +117,7 @@ class Grid:
         """The width of a cell, as an angle."""
         return (self.high - self.low) / self.points
 
-    def at(self, position: Floats) -> Floats:
+    def at(self, position: Floats | float) -> Floats:
         """Return the spread at a position counted in cells."""
         return self.reach * np.tan(self.low + self.cell * position)
 

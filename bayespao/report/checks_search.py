@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from bayespao.inference.heuristic_families import pool
-from bayespao.inference.heuristic_spread import Integers
+from bayespao.inference.heuristic_spread import Floats, Integers
 from bayespao.inference.shrinkage import half_width
 from bayespao.report.checks import Check, convergence_checks, graded, unanswerable
 from bayespao.search.result import SearchResult
@@ -52,7 +52,7 @@ def check_shrinkage(result: SearchResult) -> Check:
         f"The squared error after shrinkage over that before, on {len(known):,} nodes whose cost "
         "to go was revealed; it should be under 1.",
         "The heuristic is better than its noise says. Lower noise, or leave it out.",
-        warn=harm.mean() > 3 * harm.std(ddof=1) / math.sqrt(len(harm)),
+        warn=bool(harm.mean() > 3 * harm.std(ddof=1) / math.sqrt(len(harm))),
         fail=False,
     )
 
@@ -63,11 +63,11 @@ def check_collapse(result: SearchResult) -> Check:
     noisy = siblings.variance > 0
     if result.method == "paper":
         sd = result.beliefs[1][result.families.node]
-        share = np.mean(siblings.sum((noisy & (sd == 0)) * 1.0) > 0)
+        share = float(np.mean(siblings.sum((noisy & (sd == 0)).astype(float)) > 0))
         finding = "The share of families whose fitted prior has no spread, and so no uncertainty."
         remedy = 'The search stops early on such families. Use method="pooled".'
         return graded("collapse", share, finding, remedy, warn=share > 0.05, fail=share > 0.25)
-    count = siblings.sum(noisy * 1.0)
+    count = siblings.sum(noisy.astype(float))
     if (freedom := float(np.maximum(count - 1, 0).sum())) < FEWEST:
         return unanswerable("collapse", "Too few nodes have siblings.")
     weight = noisy / np.where(noisy, siblings.variance, 1)
@@ -93,7 +93,7 @@ def check_calibration(result: SearchResult) -> Check:
     mean, sd = result.beliefs
     held = np.abs(mean - result.nodes.true_to_go)[known] <= half_width(0.9) * sd[known]
     # The nodes of one search share the errors of its fitted spreads, hence the allowance.
-    warn, fail = (special.bdtr(held.sum(), len(held), rate) < RARE for rate in (0.7, 0.4))
+    warn, fail = (bool(special.bdtr(held.sum(), len(held), rate) < RARE) for rate in (0.7, 0.4))
     finding = f"The share of {len(known):,} revealed costs to go within their 90% intervals."
     remedy = "The search is too sure of itself. See the checks of bias and collapse, or raise z."
     return graded("calibration", held.mean(), finding, remedy, warn=warn, fail=fail)
@@ -130,7 +130,7 @@ def check_bias(result: SearchResult) -> Check:
     fit = pool(families, families.spreads)
     mean, sd = nodes.beliefs(fit)
     error, noise = mean - nodes.revealed_to_go(result.goal), np.sqrt(nodes.variance)
-    trials = []
+    trials: list[tuple[Floats, float, str]] = []
     if len(known := _revealed(result)) >= FEWEST:
         shared = (fit.loading**2 * fit.level_variance[families.node_level])[
             np.isin(families.node, known)
@@ -138,7 +138,7 @@ def check_bias(result: SearchResult) -> Check:
         spread2 = max(error[known].var(ddof=1), np.mean(sd[known] ** 2))
         allowed = 3.5 * math.sqrt(spread2 / len(known) + shared.mean()) + 0.02 * noise[known].mean()
         trials.append((error[known], allowed, "nodes whose cost to go was revealed"))
-    path = [] if result.goal is None else nodes.lineage(result.goal)
+    path = np.zeros(0, int) if result.goal is None else nodes.lineage(result.goal)
     if len(path := np.intersect1d(path, families.node[families.siblings.variance > 0])):
         # A solution's nodes were picked for their outcome, so only a gross bias shows on them.
         allowed = noise[path].mean() * (0.5 + 3.3 / math.sqrt(len(path)))

@@ -36,7 +36,8 @@ def plot_search(
     if not isinstance(result, SearchResult):
         raise BayesPAOError(f"Cannot draw a {type(result).__name__}; give a result of bp.bhs.")
     nodes, most = result.nodes, whole_number("max_nodes", max_nodes, low=1)
-    points = np.column_stack([nodes.path_lengths(), nodes.cost + result.beliefs[0]])
+    depth, total = nodes.path_lengths(), nodes.cost + result.beliefs[0]
+    points = np.column_stack([depth, total])
     expanded = _spaced(nodes.fitted[nodes.status[nodes.fitted] >= EXPANDED], most)
     waiting = _spaced(nodes.fitted[nodes.status[nodes.fitted] < EXPANDED], most)
     goals = _spaced(np.flatnonzero(nodes.status == GOAL), most)
@@ -51,9 +52,11 @@ def plot_search(
     axes.add_collection(
         LineCollection(list(lines[~to_goal]), colors=ink(0.5, "C0"), lw=0.7, zorder=1)
     )
-    axes.scatter(*points[waiting].T, s=30, marker="_", color=ink(0.4), label="not expanded")
-    axes.scatter(*points[expanded].T, s=12, color="C0", label="expanded")
-    axes.scatter(*points[goals].T, s=30, marker="_", color="C2", label="goal")
+    axes.scatter(
+        depth[waiting], total[waiting], s=30, marker="_", color=ink(0.4), label="not expanded"
+    )
+    axes.scatter(depth[expanded], total[expanded], s=12, color="C0", label="expanded")
+    axes.scatter(depth[goals], total[goals], s=30, marker="_", color="C2", label="goal")
     title = f"{result.status.capitalize()}: {result.expanded:,} expanded, {result.generated:,} seen"
     if result.goal is not None:
         path = nodes.lineage(result.goal)
@@ -87,6 +90,7 @@ def plot_shrinkage(
         A figure to draw on, in place of a new one.
     """
     names: list[object]
+    rows: Integers
     if isinstance(result, Shrinkage):
         rows, raw, mean, sd = np.isfinite(result.y).nonzero()[0], result.y, result.mean, result.sd
         names, title, unit = list(range(len(raw))), f"Shrinkage by {result.method}", "value"

@@ -49,7 +49,7 @@ class RepeatNoise:
 
     def __init__(self) -> None:
         self.by_depth: dict[int, tuple[float, int]] = {}
-        self.latest = (0.0, 0)
+        self.latest: float | None = None
 
     def variances(self, repeats: list[tuple[int, float]], depth: int) -> list[float]:
         """Take each sibling's count and sum of squares; return the variance of each mean."""
@@ -63,12 +63,12 @@ class RepeatNoise:
             if ss <= cap * count:
                 squares, freedom = squares + ss, freedom + count - 1
         self.by_depth[depth] = squares, freedom
-        if freedom >= BORROWED or not self.latest[1]:
-            shared = squares / max(freedom, 1)
+        if freedom < BORROWED and self.latest is not None and self.latest <= cap:
+            shared = (squares + self.latest) / (freedom + 1)
         else:
-            shared = (squares + self.latest[0] / self.latest[1]) / (freedom + 1)
+            shared = squares / max(freedom, 1)
         if freedom:
-            self.latest = squares, freedom
+            self.latest = squares / freedom
         return [(BORROWED * shared + ss) / (BORROWED + count - 1) / count for count, ss in repeats]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from reprlib import Repr
 from struct import Struct
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ class Readings:
     def families(self, node: Integers) -> Families:
         """Return the estimates of the given nodes by family."""
         node = node[self.depth[node].argsort(kind="stable")]
-        columns = self.estimate, self.variance, self.arrival, self.family, self.depth
+        columns: list[Any] = [self.estimate, self.variance, self.arrival, self.family, self.depth]
         return Families.of(node, *(column[node] for column in columns))
 
     def beliefs(self, fit: Pooled | None) -> tuple[Floats, Floats]:
@@ -103,7 +104,8 @@ class Nodes:
     def readings(self, first: int = 0) -> Readings:
         """Return the readings of the nodes from `first` on."""
         self.settle()
-        return Readings(*(np.asarray(column[first:]) for column in (*self._settled, self.status)))
+        columns: list[Any] = [*self._settled, self.status]
+        return Readings(*(np.asarray(column[first:]) for column in columns))
 
     def table(self) -> "NodeTable":
         """Return all the columns as arrays, once the search is over."""

@@ -65,7 +65,7 @@ class InBulk:
         with noting("the heuristic", states, many=True):
             answer = self.given.heuristic(list(states))
             listed = isinstance(answer, Iterable) and not isinstance(answer, Mapping)
-            answers = list(answer) if listed and getattr(answer, "ndim", 1) else []
+            answers = list(answer) if listed and getattr(answer, "ndim", 1) > 0 else []
         if len(answers) != len(states):
             raise BayesPAOError(
                 f"The heuristic gave {name(answer)} for the {len(states)} states {name(states)}; "

@@ -185,5 +185,6 @@ class SearchResult(Summary):
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> "SearchResult":
         """Rebuild a result from `to_record`."""
-        rebuilt = {"states": decode_states(record["states"]), "nodes": NodeTable(**record["nodes"])}
-        return cls(**record | rebuilt)
+        states, nodes = decode_states(record["states"]), NodeTable(**record["nodes"])
+        parts: dict[str, Any] = record | {"states": states, "nodes": nodes}
+        return cls(**parts)

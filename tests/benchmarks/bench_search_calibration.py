@@ -59,7 +59,7 @@ def squared_error(scale):
         errors.append([np.mean((x - truth) ** 2) for x in (y, *fits)])
     raw, mle, bayes = np.mean(errors, axis=0)
     return (
-        f"With 20 siblings, the report's shrinkage leaves {mle / raw:.2f} of the raw squared error, "
+        f"At 20 siblings, the report's shrinkage leaves {mle / raw:.2f} of the raw squared error, "
         f"and the default of `shrink` {bayes / raw:.2f}."
     )
 
