@@ -43,7 +43,7 @@ _SYNONYMS = {
 }
 _WORDS = {synonym: word for word, synonyms in _SYNONYMS.items() for synonym in synonyms}
 _OPPOSITES = PAIRS | {failure: success for success, failure in PAIRS.items()}
-_WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})(?:\.0*|,00?)?")
+_WHOLE_NUMBER = re.compile(r"([+-]?\d{1,18})(?:\.0*|,00?)?(?:e[+-]?0+)?")
 
 
 def word(value: object) -> str:

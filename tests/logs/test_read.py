@@ -41,6 +41,7 @@ def stored(request, tmp_path):
         (1, 0, np.nan),
         (True, False, None),
         ("1", "0", "NA"),
+        ("1.000000000000000000e+00", "0E+00", "nan"),
         ("TRUE", "False", "?"),
         ("Yes", "NO", "Skipped"),
         (" pass", "FAIL ", ""),
@@ -80,7 +81,7 @@ def test_naming_a_pass_does_not_make_every_other_value_a_failure():
         read(pd.DataFrame({"a": ["ok"], "b": ["okk"]}), passed="ok")
 
 
-@pytest.mark.parametrize("value", [2, -1, 0.5, np.inf, "maybe", "1,000", [1]])
+@pytest.mark.parametrize("value", [2, -1, 0.5, np.inf, "maybe", "1e+01", "1,000", [1]])
 def test_another_value_is_an_error_with_its_row_and_column(value):
     log = pd.DataFrame({"a": [1, 1], "b": [0, value]}, index=["x", "y"])
     with pytest.raises(bp.BayesPAOError, match=r"row 'y', column 'b', the value .* no outcome"):
