@@ -14,7 +14,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from bayespao.learning.rivals import Ints, Rivals
+from bayespao.learning.rivals import Ints, Rivals, over_completions
 from bayespao.strategy.lattice import Floats, minimise
 from bayespao.strategy.mixture import Mixture
 from bayespao.strategy.strategy import Strategy
@@ -66,7 +66,7 @@ class Bettor:
     @cached_property
     def dearest(self) -> Floats:
         """The most that the strategy can cost in each state."""
-        return _dearest(self.costs, len(self.rivals.lattice.strides))
+        return over_completions(self.costs, np.maximum)
 
     @cached_property
     def largest_loss(self) -> float:
@@ -138,16 +138,6 @@ def _losses(dearest: Floats, rivals: Rivals) -> Floats:
     """Return the most that a strategy can cost above a rival, on an item at each of its leaves."""
     losses = dearest[rivals.leaves] - rivals.costs[rivals.level[: len(rivals.leaves)]]
     return np.where(losses > 1e-13 * dearest[-1], losses, 0.0)  # the rest is rounding
-
-
-@njit(cache=True)
-def _dearest(costs: Floats, n: int) -> Floats:
-    for width in 3 ** np.arange(n):  # turn one binary digit into a ternary one
-        narrow = costs.reshape(-1, 2, width)
-        wide = np.empty((len(narrow), 3, width))
-        wide[:, :2], wide[:, 2] = narrow, np.maximum(narrow[:, 0], narrow[:, 1])
-        costs = wide.ravel()
-    return costs
 
 
 @njit(cache=True)

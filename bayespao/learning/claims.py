@@ -113,7 +113,7 @@ def _least_holding(
     low, high, at_low, at_high = 0.0, most, -math.inf, math.inf
     point = guess if 0 < guess < most else most / 2
     for _ in range(40):
-        if high - low <= precision * high or high <= 1e-9 * most:
+        if high - low <= precision * high or high <= 1e-3 * guess:
             break
         value = margin(point)
         if value >= 0:
@@ -128,4 +128,5 @@ def _least_holding(
             share = 0.5 if at_low == -math.inf else at_low / (at_low - at_high)
             point = low * (high / low) ** min(max(share, 0.1), 0.9)
             point *= 1 - precision / 4 if value >= 0 else 1 + precision / 4
+        point = min(point, high * (1 - precision / 4))
     return high

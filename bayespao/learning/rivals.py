@@ -1,7 +1,8 @@
 """All the strategies that a candidate must be compared with, indexed by their leaves and moves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -49,10 +50,35 @@ class Rivals:
         """Return the state of each partly observed row."""
         return (rows % 3) @ self.lattice.strides
 
+    def narrowed(self, moves: NDArray[np.uint16]) -> "Rivals":
+        """Return the rivals that keep to these moves, given for each of `live`."""
+        return _build(replace(self.lattice, live=self.live, moves=moves))
+
+    def asked(self) -> NDArray[np.uint16]:
+        """Return, for each state, the experiments that some rival runs after a part of it."""
+        asked = np.zeros(len(self.slot), np.uint16)
+        asked[self.live] = self.moves
+        for width in self.lattice.strides:
+            digits = asked.reshape(-1, 3, width)
+            digits[:, :2] |= digits[:, 2:]
+        return asked
+
+
+def over_completions(values: NDArray[Any], combine: np.ufunc) -> NDArray[Any]:
+    """Return, for each state, the values of the complete rows that agree with it, combined."""
+    for width in 3 ** np.arange(len(values).bit_length() - 1):  # a binary digit turns ternary
+        known = values.reshape(-1, 2, width)
+        values = np.concatenate([known, combine(known[:, :1], known[:, 1:])], axis=1).ravel()
+    return values
+
 
 @lru_cache(maxsize=4)
 def rivals_of(lattice: Lattice) -> Rivals:
     """Return the rivals of a lattice."""
+    return _build(lattice)
+
+
+def _build(lattice: Lattice) -> Rivals:
     costs, level = np.unique(lattice.set_costs, return_inverse=True)
     floor = level.astype(np.int32)[sets_run(len(lattice.strides))]
     reached = _reached(lattice.live, lattice.moves, lattice.first_stride, len(floor))
