@@ -23,13 +23,14 @@ def sample_posterior(
     ----------
     **options
         Passed to `pm.sample`. Unless they say otherwise there are 4 chains, `target_accept` is
-        0.9, and latent classes, which mix slowly, get 2,000 draws a chain.
+        0.9 (0.98 past two latent classes), and classes get 2,000 draws a chain, as they mix slowly.
     """
     if not isinstance(model, pm.Model):
         raise BayesPAOError(f"model is {model!r}; give a pm.Model, such as bp.rates_model's.")
     defaults: dict[str, Any] = {"chains": 4, "quiet": not progressbar}
     if model.continuous_value_vars and not options.keys() & {"step", "nuts"}:
-        defaults["target_accept"] = 0.9
+        many_classes = len(model.coords.get("latent_class") or ()) > 2
+        defaults["target_accept"] = 0.98 if many_classes else 0.9
     relabel = "latent_class" in model.named_vars_to_dims.get("class_rates", ())
     if relabel:
         defaults["draws"] = 2000
@@ -52,7 +53,10 @@ def sample_posterior(
         idata["log_likelihood"] = terms.rename({terms["outcome"].dims[-1]: "item"})
     free = set(model.free_RVs)
     top = [x.name for x in model.free_RVs if not free.intersection(ancestors(x.owner.inputs))]
-    pm.stats.compute_log_prior(idata, var_names=top, model=model, progressbar=False)
+    quick = {"mode": "FAST_COMPILE"}  # compiling so few terms takes longer than running them
+    pm.stats.compute_log_prior(
+        idata, var_names=top, model=model, progressbar=False, compile_kwargs=quick
+    )
     return idata
 
 

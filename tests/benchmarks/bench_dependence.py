@@ -41,7 +41,7 @@ def measure(scale):
             (log := partial(rows))[(log >= 0).all(axis=1)]
         ),
     }
-    splits = [np.array_split(rng.permutation(rows), 2) for _ in range(max(int(100 * scale), 2))]
+    splits = [np.array_split(rng.permutation(rows), 2) for _ in range(max(int(60 * scale), 2))]
     table = []
     for name, method in methods.items():
         fits = [(*method(first), second) for first, second in splits]

@@ -41,6 +41,7 @@ def measure(scale):
     models = {
         "Independent": simple.model,
         "2 latent classes": bp.rates_model(structure, log, classes=2),
+        f"{plan.population.name}, as `fit` chooses": plan.model,
         "Pooled across experiments": bp.rates_model(structure, log, pooling="experiments"),
         "Pooled across hospitals": bp.rates_model(structure, hospitals),
         "The same, 2 latent classes": bp.rates_model(structure, hospitals, classes=2),
