@@ -72,7 +72,7 @@ def fit_beta_prior(passes: ArrayLike, trials: ArrayLike) -> BetaPrior:
     bounds = [np.log(2 * total + 1) * np.array([-1, 1]), np.log([LEAST_STRENGTH, max(total, 2)])]
     odds = np.log((passed.sum() + 0.5) / (failed.sum() + 0.5))
     # A strength of 2 comes first, and so stands where single trials say nothing about it.
-    starts = [np.array([odds, s]) for s in (np.log(2), *np.linspace(*bounds[1], 8))]
+    starts = [np.array([odds, s]) for s in (np.log(2), *np.linspace(bounds[1][0], bounds[1][1], 8))]
     start = min(starts, key=lambda x: round(loss(x)[0], 10))
     precise = {"ftol": 1e-14, "gtol": 1e-9}
     best = optimize.minimize(loss, start, jac=True, bounds=bounds, options=precise)  # type: ignore[call-overload]

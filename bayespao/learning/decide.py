@@ -81,15 +81,16 @@ def decide(
 
         model = posterior
         _check_defined(var_name, [x.name for x in model.free_RVs + model.deterministics], "model")
-        options = {"random_seed": seed, "progressbar": progressbar}
-        posterior = sample_posterior(model, **options | sampler_options)
+        posterior = sample_posterior(
+            model, random_seed=seed, progressbar=progressbar, **sampler_options
+        )
     elif sampler_options:
         raise BayesPAOError(f"{sorted(sampler_options)} are sampler options; they need a pm.Model.")
 
     names = tuple(structure.experiments)
     idata = _as_tree(posterior, var_name)
     idata["posterior"] = _with_rates(idata["posterior"].to_dataset(), names, var_name, coords or {})
-    weights, rates = classes_of(idata["posterior"], names)
+    weights, rates = classes_of(idata["posterior"].to_dataset(), names)
     mixture = Mixture(names, weights.ravel(), rates.reshape(-1, len(names)))
     strategy = optimize(structure, mixture)
     idata = with_costs(idata, strategy)

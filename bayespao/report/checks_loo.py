@@ -31,7 +31,7 @@ def loo_checks(idata: xr.DataTree, population: Population | None, random_seed: i
     if ours is None:
         why = f"The posterior has a log-likelihood for fewer than {MIN_ITEMS} items."
         return [unanswerable(RELIABILITY, why), unanswerable(COMPARISON, why)]
-    share = ours.unreliable.mean()
+    share = float(ours.unreliable.mean())
     finding = (
         f"{ours.unreliable.sum():,.0f} of {len(ours.elpd):,} items sway the fit too much to be "
         f"left out (a high Pareto k); the value is their share. The elpd is {ours.elpd.sum():,.1f}."
@@ -49,7 +49,7 @@ def _comparison(ours: Loo, population: Population, random_seed: int) -> Check:
     theirs = _loo(population_posterior(rival, thin=False, random_seed=random_seed))
     assert theirs is not None  # both models keep the same items
     gains = ours.elpd - theirs.elpd
-    gain, error = gains.sum(), gains.std() * np.sqrt(len(gains))
+    gain, error = float(gains.sum()), float(gains.std() * np.sqrt(len(gains)))
     outcome = "better than" if gain > 0 else "worse than"
     if abs(gain) <= max(4, 2 * error):
         outcome = "about as well as"

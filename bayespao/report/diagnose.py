@@ -34,7 +34,7 @@ def plan_checks(plan: Plan) -> list[Check]:
     idata = plan.idata
     if plan.supplied is None:
         population, watched = plan.population, list(_LABEL_FREE)
-        drawn = classes_of(idata["posterior"], population.counts.experiments)
+        drawn = classes_of(idata["posterior"].to_dataset(), population.counts.experiments)
         fit = [
             checks_fit.check_coverage(population),
             checks_fit.check_rates(population, drawn),
