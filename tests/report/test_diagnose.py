@@ -51,11 +51,14 @@ def test_every_check_passes_a_sound_log(rng):
     assert (table["remedy"] == "").all()
 
 
-def test_sound_logs_seldom_set_off_any_check(rng):
+def test_sound_logs_set_off_no_check(rng):
     logs = [independent(rng, 400, [0.02, *RATES]) for _ in range(3)]
     logs += [mixed(rng, 400, *TWO_CLASSES) for _ in range(3)]
     logs += [short_circuit(rng, rows) for rows in logs[:4]]
-    assert sum(bool(fired(diagnosis(rows))) for rows in logs) <= 1
+    for rows in logs:
+        # With a handful of passes, the prior's half a pass really does move the cost.
+        scant = (rows == 1).sum(axis=0).min() < 5
+        assert fired(diagnosis(rows)) <= ({"prior sensitivity"} if scant else set())
 
 
 @pytest.mark.parametrize("options", [{"priors": {"e0": (900, 100)}}, {"known": {"e0": 0.9}}])
