@@ -132,9 +132,7 @@ def _group_model(
             weights = pt.special.softmax(shares + priors.group_spread * tilt.T, axis=-1)
         typical = _rates("typical_rates", sample, sample.a, sample.b, *by_class)
         odds = pm.math.logit(pt.where(sample.free, pt.atleast_2d(typical), 0.5))
-        spread = pm.HalfNormal("rate_spread", priors.group_spread)
-        offset = pm.ZeroSumNormal("rate_offset", dims=("experiment", "group"))
-        shifted = pt.sigmoid(odds + spread * offset.T[:, None, :])
+        shifted = pt.sigmoid(odds + _rate_shifts(list(parts.values()), priors).T[:, None, :])
         rates = pt.where(sample.free, shifted, np.nan_to_num(sample.known))
         if by_class:
             pm.Deterministic("class_weights", weights.T, dims=(*by_class, "group"))
@@ -176,6 +174,19 @@ def _pooled(counts: Counts, sample: Sample, priors: Priors) -> tuple[Any, Any]:
     strength = pm.LogNormal("strength", np.log(median), spread)
     own = np.array([name in priors.rates for name in counts.experiments])
     return pt.where(own, sample.a, mean * strength), pt.where(own, sample.b, (1 - mean) * strength)
+
+
+def _rate_shifts(parts: list[Counts], priors: Priors) -> Any:
+    """Return Normal shifts of log-odds by experiment and group, of deviation ``rate_spread``.
+
+    ``rate_offset`` is a shift in units of its own posterior deviation, roughly. That is the
+    non-centred form where an experiment has few trials, and the centred one where it has many.
+    """
+    passes, trials = np.array([(part.passes, part.trials) for part in parts]).swapaxes(0, 1)
+    information = np.median(passes * (trials - passes) / np.maximum(trials, 1), axis=0)
+    spread = pm.HalfNormal("rate_spread", priors.group_spread)
+    scale = pt.sqrt(1 + spread**2 * information)[:, None]
+    return spread / scale * pm.ZeroSumNormal("rate_offset", scale, dims=("experiment", "group"))
 
 
 def _count(structure: Structure, log: Any, options: dict[str, Any]) -> Counts:

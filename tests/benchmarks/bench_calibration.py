@@ -25,7 +25,7 @@ TUNE, DRAWS = 120, 120
 
 def measure(scale):
     def blank(items):
-        return frame(np.ones((items, 3)))
+        return frame(np.tile(np.arange(items)[:, None] % 2, 3))
 
     def model(log=None, **options):
         return bp.rates_model(STRUCTURE, log or blank(ITEMS), **options)

@@ -146,7 +146,9 @@ def test_groups_shift_the_log_odds_of_classes_and_of_passes():
     model = bp.rates_model(conjunction(4), log, groups="site", classes=2)
     (weights, rates), shift = map(np.array, TWO_CLASSES), np.array([0.1, -0.2, 0.3, 0.4])
     point = {"typical_weights": weights, "class_offset": [[1, -1], [-1, 1]]}
-    point |= {"typical_rates": rates, "rate_spread": 3, "rate_offset": np.outer(shift, [1, -1])}
+    sigma = evaluate(model, model["rate_offset"].owner.inputs[2], rate_spread=3).reshape(4, 1)
+    offset = sigma * np.outer(shift, [1, -1])
+    point |= {"typical_rates": rates, "rate_spread": 3, "rate_offset": offset}
     total, p = 0.0, []
     for site, sign in ("a", 1), ("b", -1):
         shares = special.softmax(np.log(weights) + np.array([2 * sign, 0]))
