@@ -1,10 +1,17 @@
 """Checks of the numbers that users pass."""
 
 import math
+from collections.abc import Hashable
 from decimal import Decimal
 from numbers import Integral, Real
 
 from bayespao.errors import BayesPAOError
+
+
+def shown(value: object) -> str:
+    """Return a value as an error should name it: itself if that is short, or else its type."""
+    text = repr(value)
+    return text if len(text) <= 120 and "\n" not in text else f"a {type(value).__name__}"
 
 
 def number(
@@ -21,18 +28,18 @@ def number(
         wanted = f" above {low:g}" if strict else f" of at least {low:g}"
     else:
         wanted = ""
-    raise BayesPAOError(f"{what} is {value!r}; give a finite number{wanted}.")
+    raise BayesPAOError(f"{what} is {shown(value)}; give a finite number{wanted}.")
 
 
 def whole_number(what: str, value: object, *, low: int = 0) -> int:
     """Return `value` as an int of at least `low`."""
     if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= low:
         return int(value)
-    raise BayesPAOError(f"{what} is {value!r}; give a whole number of at least {low}.")
+    raise BayesPAOError(f"{what} is {shown(value)}; give a whole number of at least {low}.")
 
 
 def one_of[T](what: str, value: T, choices: tuple[T, ...]) -> T:
     """Return `value` if it is among `choices`."""
-    if value in choices:
+    if isinstance(value, Hashable) and value in choices:
         return value
-    raise BayesPAOError(f"{what} is {value!r}; choose from {', '.join(map(repr, choices))}.")
+    raise BayesPAOError(f"{what} is {shown(value)}; choose from {', '.join(map(repr, choices))}.")

@@ -1,6 +1,6 @@
 """What a learner asks of a way of learning."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -37,6 +37,7 @@ class Assessment:
     """A strategy with a bound on its regret, the ε that it was held to, and the reason in words.
 
     `population` is the model of outcomes that a relative ε was taken from, if one was fitted.
+    `assumed` is false where the data rejected what the user stated.
     """
 
     strategy: Strategy
@@ -44,6 +45,7 @@ class Assessment:
     epsilon: float
     reason: str
     population: Population | None = None
+    assumed: bool = True
 
     @property
     def certified(self) -> bool:
@@ -53,7 +55,8 @@ class Assessment:
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` rebuilds all but the population."""
         numbers = {"regret_bound": float(self.regret_bound), "epsilon": float(self.epsilon)}
-        return numbers | {"strategy": self.strategy.to_record(), "reason": self.reason}
+        words = {"reason": self.reason, "assumed": self.assumed}
+        return numbers | words | {"strategy": self.strategy.to_record()}
 
     @classmethod
     def from_record(cls, record: dict[str, Any], structure: Structure) -> Self:
@@ -68,11 +71,18 @@ class Course(Protocol):
     def finished(self) -> bool:
         """Whether a strategy is certified, so that `lesson` is that strategy alone from now on."""
 
+    @property
+    def hopeless(self) -> bool:
+        """Whether no realistic number of further items would certify a strategy."""
+
     def lesson(self) -> Lesson:
         """Return what to run on the next item."""
 
-    def observe(self, row: NDArray[np.int8]) -> None:
-        """Take in an item's outcomes. Every item counts, in the order of arrival."""
+    def observe(self, row: NDArray[np.int8], lost: Sequence[int] = ()) -> None:
+        """Take in an item's outcomes, and the experiments that ran and gave none.
+
+        Every item counts, in the order of arrival.
+        """
 
     def assess(self) -> Assessment:
         """Return the best strategy so far. Asking spends no δ and changes nothing."""

@@ -1,7 +1,7 @@
 """What the user asks to have proved, and what can be said with no data at all."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from bayespao.arguments import number, one_of
@@ -55,6 +55,10 @@ class Goal:
         """Fit the model of outcomes under the goal's assumptions, or others given in `options`."""
         assumed = {"independent": self.independent, "priors": self.priors, "known": self.known}
         return fit_population(structure, counts, **assumed | options)
+
+    def unassuming(self) -> Self:
+        """Return the goal without the user's statements about the outcomes."""
+        return replace(self, independent=False, known=None)
 
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` rebuilds the goal."""

@@ -92,6 +92,8 @@ class Plan(Summary):
     @cached_property
     def written_order_cost(self) -> float:
         """The estimated cost of running the experiments in the order that the rule names them."""
+        if not isinstance(self.structure, Structure):
+            raise BayesPAOError("Only a bp.Structure has a written order; use expected_cost.")
         return float(written_order(self.structure).expected_cost(self.population.mixture))
 
     @property
@@ -194,7 +196,8 @@ def make_plan(
 ) -> Plan:
     """Return the plan for an assessed strategy, with its cost estimated from `counts`."""
     strategy, population, seed = assessment.strategy, assessment.population, fixed_seed(random_seed)
-    if population is None or population.counts.n_items != counts.n_items:
+    goal = goal if assessment.assumed else goal.unassuming()
+    if population is None or population.counts.n_logged != counts.n_logged:
         population = goal.population(strategy.structure, counts, random_seed=seed)
     return Plan(
         strategy=strategy,
@@ -203,7 +206,7 @@ def make_plan(
         epsilon=float(assessment.epsilon),
         delta=goal.delta,
         reason=assessment.reason,
-        n_items=counts.n_items,
+        n_items=counts.n_logged,
         spent=float(spent),
         population=population,
         method=method,

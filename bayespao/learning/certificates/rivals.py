@@ -8,7 +8,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from bayespao.strategy.lattice import DECIDED, Lattice, sets_run
+from bayespao.strategy.lattice import DECIDED, Lattice
+from bayespao.strategy.sweep import sets_run
 
 MAX_EXPERIMENTS = 12
 
@@ -50,9 +51,21 @@ class Rivals:
         """Return the state of each partly observed row."""
         return (rows % 3) @ self.lattice.strides
 
-    def narrowed(self, moves: NDArray[np.uint16]) -> "Rivals":
-        """Return the rivals that keep to these moves, given for each of `live`."""
-        return _build(replace(self.lattice, live=self.live, moves=moves))
+    def within(self, states: Ints, moves: NDArray[np.uint16]) -> "Rivals | None":
+        """Return the rivals that make only these moves, in these states; None if there are none."""
+        allowed = np.zeros(len(self.slot), np.uint16)
+        allowed[states] = moves
+        kept = _viable(self.live, self.moves & allowed[self.live], self.lattice.first_stride)
+        if np.array_equal(kept, self.moves):
+            return self
+        return _build(replace(self.lattice, live=self.live, moves=kept)) if kept[-1] else None
+
+    def keeping(self, by_move: NDArray[np.bool_]) -> "Rivals | None":
+        """Return the rivals that make only the moves marked, which are in the order of slots."""
+        bits = (1 << np.arange(len(self.lattice.strides))).astype(np.uint16)
+        made = self.moves[:, None] & bits != 0
+        made[made.copy()] = by_move
+        return self.within(self.live, made @ bits)
 
     def asked(self) -> NDArray[np.uint16]:
         """Return, for each state, the experiments that some rival runs after a part of it."""
@@ -93,6 +106,20 @@ def _build(lattice: Lattice) -> Rivals:
     levels[: len(leaves)] = floor[leaves]
     _cheapest_ends(live, moves, lattice.first_stride, floor, levels[len(leaves) :])
     return Rivals(lattice, live, moves, leaves, slot, starts.astype(np.int32), costs, levels)
+
+
+@njit(cache=True)
+def _viable(live: Ints, moves: NDArray[np.uint16], first_stride: Ints) -> NDArray[np.uint16]:
+    """Strike, in place, the moves that can lead to a state with no move."""
+    stuck = np.zeros(live[-1] + 1, np.bool_)
+    for i, state in enumerate(live):
+        left = np.int64(moves[i])
+        while left:
+            if stuck[state - first_stride[left]] or stuck[state - 2 * first_stride[left]]:
+                moves[i] &= ~(left & -left)
+            left &= left - 1
+        stuck[state] = moves[i] == 0
+    return moves
 
 
 @njit(cache=True)

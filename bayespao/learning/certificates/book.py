@@ -6,11 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from bayespao.learning.betting import Bettor, Forecast, Rows
-from bayespao.learning.candidates import choose_bettors
-from bayespao.learning.claims import UNSPLIT_SHARE, Bet, Claim, claims_of, unsplit_bet
+from bayespao.learning.certificates.betting import Bettor, Forecast
+from bayespao.learning.certificates.candidates import choose_bettors
+from bayespao.learning.certificates.claims import UNSPLIT_SHARE, Bet, Claim, claims_of, unsplit_bet
+from bayespao.learning.certificates.rivals import Rivals
+from bayespao.learning.certificates.wealth import Rows
 from bayespao.learning.goal import Goal
-from bayespao.learning.rivals import Rivals
 from bayespao.logs.counts import Counts
 from bayespao.strategy.mixture import Mixture
 from bayespao.strategy.strategy import Strategy
@@ -30,23 +31,17 @@ def stage_share(stage: int) -> float:
 
 
 class Book:
-    """Counts items by state, and picks new candidates each time their number has grown fourfold.
-
-    Attributes
-    ----------
-    rivals
-        They may be narrowed, to any set that still holds one optimum fixed beforehand.
-    """
+    """Counts items by state, and picks new candidates each time their number has grown fourfold."""
 
     def __init__(self, rivals: Rivals, goal: Goal, epsilon: float, random_seed: int) -> None:
         """Start with no items; `epsilon` is a guess, which sets the length of the first stage."""
         self.rivals, self.goal, self.random_seed = rivals, goal, random_seed
         self.structure = rivals.lattice.structure
         self.seen: Counter[int] = Counter()
-        self.n_items = self._stage = 0
+        self.n_items = self.stage = 0
         # A certificate takes several times this many items, as no bet can be bolder than 1/C.
         scale = self.structure.total_cost / max(epsilon, 1e-4 * self.structure.total_cost)
-        self.next_stage = max(20, round(scale / 5))
+        self.next_stage = max(20, round(scale / 5)) // (2 if goal.independent else 1)
         self._placed: list[tuple[Bettor, Counter[int]]] = []  # each with the items before it
 
     def add(self, row: NDArray[np.int8]) -> None:
@@ -65,11 +60,16 @@ class Book:
         return Counts(self.structure.experiments, patterns[order].astype(np.int8), by_block)
 
     def claims(self, also: Strategy | None = None) -> list[Claim]:
-        """Return the claims of the candidates, and of one more strategy that any item may choose."""
+        """Return the candidates' claims, and that of one more strategy, chosen in any way."""
         bets = [Bet(bettor, _rows(self.seen - before)) for bettor, before in self._placed]
         if also is not None:
             bets.append(unsplit_bet(also, self.rivals, _rows(self.seen), self.goal.delta))
         return claims_of(bets, self.rivals)
+
+    @property
+    def latest(self) -> Bettor | None:
+        """The bettor on the likeliest candidate of the last stage."""
+        return self._placed[-1][0] if self._placed else None
 
     def mean_cost(self, claim: Claim) -> float:
         """Return what the claim's strategy would have cost on the items, at most."""
@@ -77,12 +77,12 @@ class Book:
         return float(claim.bets[0].bettor.dearest[states] @ counts) / self.n_items
 
     def _open_stage(self) -> None:
-        share, seed = stage_share(self._stage), self.random_seed
+        share, seed = stage_share(self.stage), self.random_seed
         bettors = choose_bettors(
             self.rivals, self.counts(), self.goal, share=share, random_seed=seed
         )
         placed = self._placed + [(bettor, self.seen.copy()) for bettor in bettors]
-        self._placed, self._stage, self.next_stage = placed, self._stage + 1, _GROWTH * self.n_items
+        self._placed, self.stage, self.next_stage = placed, self.stage + 1, _GROWTH * self.n_items
 
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` rebuilds the book."""
@@ -96,14 +96,14 @@ class Book:
             for x, before in self._placed
             if x.forecast
         ]
-        stages = {"stage": self._stage, "next_stage": self.next_stage, "seed": self.random_seed}
+        stages = {"stage": self.stage, "next_stage": self.next_stage, "seed": self.random_seed}
         return stages | {"seen": _rows(self.seen)._asdict(), "placed": placed}
 
     @classmethod
     def from_record(cls, record: dict[str, Any], rivals: Rivals, goal: Goal) -> Self:
         """Rebuild the book that `to_record` described."""
         book = cls(rivals, goal, 1.0, record["seed"])
-        book.seen, book._stage = _counter(**record["seen"]), record["stage"]
+        book.seen, book.stage = _counter(**record["seen"]), record["stage"]
         book.n_items, book.next_stage = book.seen.total(), record["next_stage"]
         for x in record["placed"]:
             mixture = Mixture.from_record(x["forecast"]["mixture"])

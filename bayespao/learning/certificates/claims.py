@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from bayespao.inference.population import Population
-from bayespao.learning.betting import Bettor, Rows
+from bayespao.learning.certificates.betting import Bettor
+from bayespao.learning.certificates.rivals import Rivals
+from bayespao.learning.certificates.wealth import Rows
 from bayespao.learning.goal import Goal
-from bayespao.learning.rivals import Rivals
+from bayespao.strategy.lattice import Floats
 from bayespao.strategy.strategy import Strategy
 
 # The share of δ that is spread over all strategies before any item is seen.
@@ -26,31 +28,55 @@ class Bet(NamedTuple):
     rows: Rows
 
 
+class Choice(NamedTuple):
+    """A strategy, its regret bound and its ε, with anything more that the user should know."""
+
+    strategy: Strategy
+    bound: float
+    epsilon: float
+    remark: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """All the bets on one strategy. They add up, so it holds once they reach their need jointly."""
+    """All the bets on one strategy. They add up, so it holds once they reach their need jointly.
+
+    Attributes
+    ----------
+    rivals
+        Those still to beat. Any others were beaten at an ε of `floor`, so no less can be claimed.
+    ceiling
+        A bound that is already proved.
+    """
 
     rivals: Rivals
     bets: list[Bet]
+    floor: float = 0.0
+    ceiling: float = math.inf
 
     @property
     def strategy(self) -> Strategy:
         """The strategy that they are on."""
         return self.bets[0].bettor.strategy
 
-    def margin(self, epsilon: float) -> float:
-        """Return the log of the evidence over what is needed: from 0, the regret is at most ε."""
-        margin = -math.inf
+    def evidence(self, epsilon: float, *, by_move: bool = False) -> Floats:
+        """Return the wealth over what is needed: from 1, the rivals are beaten at this ε."""
+        total = np.zeros(1)
         for bettor, rows in self.bets:
-            wealth = bettor.log_wealth(rows, epsilon, self.rivals)
-            margin = float(np.logaddexp(margin, wealth - bettor.needed))
-            if margin > 30:
-                break
-        return margin
+            total = total + bettor.evidence(rows, epsilon, self.rivals, by_move=by_move)
+        return total
+
+    def margin(self, epsilon: float) -> float:
+        """Return the log of the evidence: from 0, the regret is at most ε."""
+        if epsilon >= self.ceiling:
+            return math.inf
+        evidence = float(self.evidence(epsilon)[0]) if epsilon >= self.floor else 0.0
+        return math.log(evidence) if evidence else -math.inf
 
     def bound(self, guess: float, precision: float = 0.02) -> float:
         """Return the least ε that holds, to this relative precision; at most `guess` if it does."""
-        return _least_holding(self.margin, guess, self.bets[0].bettor.largest_loss, precision)
+        most = min(self.bets[0].bettor.largest_loss, self.ceiling)
+        return _least_holding(self.margin, guess, min(self.floor, most), most, precision)
 
 
 def claims_of(bets: Iterable[Bet], rivals: Rivals) -> list[Claim]:
@@ -81,10 +107,8 @@ def unsplit_bet(strategy: Strategy, rivals: Rivals, rows: Rows, delta: float) ->
     return Bet(Bettor(strategy, rivals, needed), rows)
 
 
-def best_claim(
-    claims: list[Claim], population: Population, goal: Goal
-) -> tuple[Strategy, float, float]:
-    """Return the strategy to use, its regret bound and its ε.
+def best_claim(claims: list[Claim], population: Population, goal: Goal) -> Choice:
+    """Return the strategy to use.
 
     That is the certified one of least estimated cost. If there is none, it is the one with the
     least bound among those that are estimated to be about the cheapest.
@@ -94,26 +118,26 @@ def best_claim(
     epsilons = {claim: goal.tolerance(costs[claim]) for claim in claims}
     for claim in ranked:
         if claim.margin(epsilons[claim]) >= 0:
-            return claim.strategy, claim.bound(epsilons[claim]), epsilons[claim]
+            return Choice(claim.strategy, claim.bound(epsilons[claim]), epsilons[claim])
     best = ranked[0]
     bound, affordable = best.bound(2 * epsilons[best]), costs[best] + _TIE * epsilons[best]
     for claim in ranked[1:]:
         if costs[claim] <= affordable and claim.margin(0.9 * bound) >= 0:
             best, bound = claim, claim.bound(0.9 * bound)
-    return best.strategy, bound, epsilons[best]
+    return Choice(best.strategy, bound, epsilons[best])
 
 
 def _least_holding(
-    margin: Callable[[float], float], guess: float, most: float, precision: float
+    margin: Callable[[float], float], guess: float, low: float, high: float, precision: float
 ) -> float:
     """Return a point where `margin` is at least 0, just above one where it is not.
 
-    It holds at `most`. The search is by false position, on a scale that makes it nearly straight.
+    It holds at `high`. The search is by false position, on a scale that makes it nearly straight.
     """
-    low, high, at_low, at_high = 0.0, most, -math.inf, math.inf
-    point = guess if 0 < guess < most else most / 2
+    at_low, at_high = -math.inf, math.inf
+    point = guess if 0 < guess < high else (low + high) / 2
     for _ in range(40):
-        if high - low <= precision * high or high <= 1e-3 * guess:
+        if point != guess and (high - low <= precision * high or high <= 0.01 * guess):
             break
         value = margin(point)
         if value >= 0:

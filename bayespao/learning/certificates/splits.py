@@ -1,18 +1,27 @@
 """The default certificate on a finished log: choose on some rows, and bet on the others."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from bayespao.inference.population import Population
-from bayespao.learning.betting import Rows
-from bayespao.learning.candidates import blended, choose_bettors
-from bayespao.learning.claims import UNSPLIT_SHARE, Bet, best_claim, claims_of, unsplit_bet
+from bayespao.learning.certificates.candidates import blended, choose_bettors
+from bayespao.learning.certificates.claims import (
+    UNSPLIT_SHARE,
+    Bet,
+    Choice,
+    Claim,
+    best_claim,
+    claims_of,
+    unsplit_bet,
+)
+from bayespao.learning.certificates.corners import Corners
+from bayespao.learning.certificates.rivals import Rivals
+from bayespao.learning.certificates.wealth import Rows
 from bayespao.learning.goal import Goal
-from bayespao.learning.rivals import Rivals
 from bayespao.logs.counts import Counts
 from bayespao.strategy.optimize import optimize
-from bayespao.strategy.strategy import Strategy
 
 # For each random split, the part of the log that chooses and its weight in δ. Few rows choose a
 # worse strategy but leave more to certify it. Large lattices afford only the first two.
@@ -21,19 +30,29 @@ _LARGE = 3**10
 
 
 def certify_log(
-    population: Population, rivals: Rivals, goal: Goal, random_seed: int
-) -> tuple[Strategy, float, float]:
-    """Return the strategy to use for a population's counts, its regret bound and its ε."""
+    population: Population,
+    rivals: Rivals,
+    goal: Goal,
+    random_seed: int,
+    corners: Corners | None = None,
+) -> Choice:
+    """Return the strategy to use for a population's counts, helped by a box if there is one."""
+
+    def claims(bets: list[Bet]) -> list[Claim]:
+        if corners is None:
+            return claims_of(bets, rivals)
+        found = claims_of(bets, corners.rivals)
+        return [replace(x, ceiling=corners.regret_bound(x.strategy)) for x in found]
+
     counts = population.counts
-    best = optimize(population.structure, blended(population))
+    best = optimize(population.structure, population.mixture if corners else blended(population))
     rows = Rows(rivals.states(counts.patterns), counts.totals.astype(float))
     bets = [unsplit_bet(best, rivals, rows, goal.delta)]
-    (claim,) = claims_of(bets, rivals)
-    epsilon = goal.tolerance(best.expected_cost(population.mixture))
+    (claim,), epsilon = claims(bets), goal.tolerance(best.expected_cost(population.mixture))
     if claim.margin(epsilon) >= 0:
-        return best, claim.bound(epsilon), epsilon
+        return Choice(best, claim.bound(epsilon, precision=0.05), epsilon)
     bets += _split_bets(counts, rivals, goal, random_seed)
-    return best_claim(claims_of(bets, rivals), population, goal)
+    return best_claim(claims(bets), population, goal)
 
 
 def _split_bets(counts: Counts, rivals: Rivals, goal: Goal, random_seed: int) -> Iterator[Bet]:

@@ -2,7 +2,7 @@
 
 import math
 
-from bayespao.learning.rivals import MAX_EXPERIMENTS
+from bayespao.learning.certificates.rivals import MAX_EXPERIMENTS
 from bayespao.logs.counts import NOT_RUN, Counts
 from bayespao.structure.structure import Structure
 
@@ -18,7 +18,7 @@ def explain(
     if bound <= epsilon:
         return _INDEPENDENT if independent else _ANY_DEPENDENCE
     if counts.n_items == 0:
-        return "There are no items yet, so the bound is the worst case; give some."
+        return "There are no items yet, so the bound is the worst case."
     names, lacking = structure.experiments, 0.0
     if independent:
         scarcest = int(counts.trials.argmin())
@@ -35,22 +35,20 @@ def explain(
             "for each. Run every experiment on a fresh sample (bp.pao does), or state "
             "independent=True if the experiments are independent."
         )
-    more = f"About {_roughly(counts.n_items * bound / epsilon)} or more" if epsilon else "More"
-    return f"{counts.n_items:,} items are too few for this ε. {more} would help, or a larger ε."
+    more = "far more"
+    if bound < 1e6 * epsilon:  # a bound falls no faster than 1/n
+        more = f"about {_roughly(1.1 * counts.n_items * bound / epsilon)} or more"
+    return f"{counts.n_items:,} items are too few for this ε. Give {more}, or raise ε."
 
 
-def out_of_reach(structure: Structure) -> str:
+def out_of_reach(structure: Structure, dependent: bool = False) -> str:
     """Say that the structure is too large for the default certificate, and what else there is."""
+    state = "" if dependent else "State independent=True if they are independent. "
     return (
         f"The certificate that allows for dependence takes up to {MAX_EXPERIMENTS} experiments, "
-        f"not {len(structure.experiments):,}. State independent=True if they are independent, "
-        "learn with no certificate by bp.Learner(..., certify=False), or merge some experiments."
+        f"not {len(structure.experiments):,}. {state}bp.Learner(..., certify=False) and bp.fit "
+        "find a good strategy with no certificate; for one, merge some experiments."
     )
-
-
-def rejected(finding: str) -> str:
-    """Say that the data speak against independence."""
-    return f"The data reject independence ({finding}), so the bound does without it."
 
 
 def _roughly(count: float) -> str:
