@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
+DRAWS = 2000
+"""For each chain. The spread between families mixes slowly when it is near 0."""
+
 
 @dataclass(frozen=True, eq=False)
 class Solved:
@@ -108,7 +111,7 @@ class ErrorModel(Summary):
         from bayespao.inference.sampling import sample_posterior
 
         model = error_model(solved, heavy_tails=heavy_tails)
-        idata = sample_posterior(model, random_seed=random_seed, **options)
+        idata = sample_posterior(model, random_seed=random_seed, **{"draws": DRAWS} | options)
         draws = idata["posterior"]
         noise = draws["noise"] * ((draws["nu"] / (draws["nu"] - 2)) ** 0.5 if heavy_tails else 1)
         fitted = cls(
@@ -136,7 +139,9 @@ class ErrorModel(Summary):
         """The posterior of `model`, with its log-likelihood and log prior."""
         from bayespao.inference.sampling import sample_posterior
 
-        return sample_posterior(self.model, random_seed=self.random_seed, progressbar=False)
+        return sample_posterior(
+            self.model, draws=DRAWS, random_seed=self.random_seed, progressbar=False
+        )
 
     def correction(self, depth: int) -> tuple[float, float, float]:
         """Return `(offset, gain, noise)`: `offset + gain * estimate` is unbiased at this depth.

@@ -76,8 +76,8 @@ def _spreads(families: Families, rng: np.random.Generator) -> Floats:
         alone = siblings.log_likelihood(within.spread2) + within.log_prior(prior.within)
         return normalised(log_mass + alone[:, None] + between.log_prior(prior.between))
 
-    within = Grid(siblings.reach(prior.within), CELLS)
-    between = Grid(families.by_depth(prior.within**2).reach(prior.between), CELLS)
+    within = siblings.grid(prior.within, CELLS)
+    between = families.by_depth(prior.within**2).grid(prior.between, CELLS)
     for _ in range(3):
         mass = mass_of(within, between)
         within, between = within.zoom(mass.sum(axis=1)), between.zoom(mass.sum(axis=0))

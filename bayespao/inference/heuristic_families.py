@@ -228,7 +228,6 @@ class Pooled:
     """
 
     families: Families
-    spreads: Spreads
     mean: Floats
     variance: Floats
     level_mean: Floats
@@ -274,7 +273,7 @@ def pool(families: Families, spreads: Spreads) -> Pooled:
     )
     factor = siblings.variance / (siblings.variance + within2)
     loading = factor * siblings.each(means.variance / (means.variance + between2))
-    return Pooled(families, spreads, mean, variance + factor * doubt2, *level, loading)
+    return Pooled(families, mean, variance + factor * doubt2, *level, loading)
 
 
 def chance_of_any_below(families: Families, limit: Floats, rng: np.random.Generator) -> float:

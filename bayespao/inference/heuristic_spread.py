@@ -85,8 +85,12 @@ class Groups:
         return np.concatenate(parts)
 
     def reach(self, scale: float) -> float:
-        """Return the larger of `scale` and the observed spread: where a grid is best centred."""
+        """Return the larger of `scale` and the observed spread."""
         return max(scale, math.sqrt(self.deviation @ self.deviation / max(self.freedom, 1)))
+
+    def grid(self, scale: float, points: int) -> "Grid":
+        """Return a grid that resolves both a narrow prior and the observed spread."""
+        return Grid(math.sqrt(scale * self.reach(scale)), points)
 
 
 def blocks(rows: int, width: int) -> list[slice]:
@@ -152,7 +156,7 @@ def spread_posterior(groups: Groups, grid: Grid, scale: float) -> Floats:
 
 def resolved_posterior(groups: Groups, scale: float, points: int) -> tuple[Grid, Floats]:
     """Return a grid so fine that no cell holds a tenth of the posterior, and each cell's mass."""
-    grid = Grid(groups.reach(scale), points)
+    grid = groups.grid(scale, points)
     mass = spread_posterior(groups, grid, scale)
     for _ in range(8):
         if mass.max() > 0.1:
@@ -173,7 +177,7 @@ def fitted_spread2(groups: Groups, scale: float) -> tuple[float, float]:
     The median sets the shrinkage. The mean would follow the prior's tail when noise swamps the
     spread, and let that noise into the ranking. The tail widens the intervals instead.
     """
-    grid = Grid(math.sqrt(scale * groups.reach(scale)), 48)
+    grid = groups.grid(scale, 48)
     mass = spread_posterior(groups, grid, scale)
     median = float(grid.at(np.interp(0.5, mass.cumsum(), np.arange(1, grid.points + 1)))) ** 2
     noise2 = groups.typical_variance

@@ -137,7 +137,7 @@ def check_bias(result: SearchResult) -> Check:
         ]
         spread2 = max(error[known].var(ddof=1), np.mean(sd[known] ** 2))
         allowed = 3.5 * math.sqrt(spread2 / len(known) + shared.mean()) + 0.02 * noise[known].mean()
-        trials.append((error[known], allowed, "nodes whose cost to go was revealed"))
+        trials.append((error[known], float(allowed), "nodes whose cost to go was revealed"))
     path = np.zeros(0, int) if result.goal is None else nodes.lineage(result.goal)
     if len(path := np.intersect1d(path, families.node[families.siblings.variance > 0])):
         # A solution's nodes were picked for their outcome, so only a gross bias shows on them.
@@ -145,7 +145,7 @@ def check_bias(result: SearchResult) -> Check:
         trials.append((error[path], allowed, "nodes of the solution"))
     if not trials:
         return unanswerable("bias", "The search reached no goal.", "Raise its limits.")
-    errors, allowed, where = max(trials, key=lambda trial: abs(trial[0].mean()) / trial[1])
+    errors, bound, where = max(trials, key=lambda trial: abs(trial[0].mean()) / trial[1])
     bias = float(errors.mean())
     harm = "stops early on worse solutions" if bias > 0 else "expands more nodes than it needs"
     effect = f"The search {harm}" if result.beam_width is None else "Within a layer bias cancels"
@@ -153,11 +153,11 @@ def check_bias(result: SearchResult) -> Check:
         "bias",
         bias,
         f"The mean of estimate less truth over {len(errors):,} {where}; chance would explain up to "
-        f"{allowed:.3g} either way.",
+        f"{bound:.3g} either way.",
         f"{effect}, and prob_better cannot be trusted. Pass bhs the error_model that "
         "bp.fit_error_model learns from solved instances.",
-        warn=abs(bias) > allowed,
-        fail=abs(bias) > 2 * allowed and result.beam_width is None,
+        warn=abs(bias) > bound,
+        fail=abs(bias) > 2 * bound and result.beam_width is None,
     )
 
 

@@ -18,9 +18,6 @@ from bayespao.search.nodes import EXPANDED, Readings
 MOST_CHILDREN, MOST_DEPTHS = 4096, 50
 """Only the families discovered first are read; they are the shallow ones, where it matters."""
 
-MISFIT = 0.1
-"""The share of a reading's variance that does not average out, as the model is not exact."""
-
 
 def backed_up(fit: Pooled, readings: Readings, steps: Sequence[float]) -> Pooled:
     """Return the posterior with each depth's mean corrected by a Kalman update."""
@@ -40,8 +37,7 @@ def backed_up(fit: Pooled, readings: Readings, steps: Sequence[float]) -> Pooled
     starts = run_starts(family[child])
     parent = family[child[starts]]
     through = np.array(steps[:MOST_CHILDREN], float)[child] + mean[child]
-    likely = own[child] * fit.spreads.within2 / (fit.spreads.within2 + fit.spreads.doubt2)
-    surprise = _expected_least(through, np.sqrt(likely), starts) - mean[parent]
+    surprise = _expected_least(through, np.sqrt(own[child]), starts) - mean[parent]
     likeliest = child[
         np.lexsort((through, starts.searchsorted(np.arange(len(child)), "right")))[starts]
     ]
@@ -57,7 +53,9 @@ def backed_up(fit: Pooled, readings: Readings, steps: Sequence[float]) -> Pooled
     design = (
         here[:, None] * np.eye(len(prior))[read] - below[:, None] * np.eye(len(prior), k=1)[read]
     )
-    noise2 = scatter * (1 / count[read] + MISFIT) + 1e-9 * prior[read]
+    # The model is not exact, so readings never outweigh a mean that the estimates pin down well.
+    misfit = scatter / (scatter + prior[read])
+    noise2 = scatter * (1 / count[read] + misfit) + 1e-9 * prior[read]
     gain = np.linalg.solve(design * prior @ design.T + np.diag(noise2), design * prior).T
     moved, left = np.zeros(len(fit.level_mean)), fit.level_variance.copy()
     moved[: len(prior)] = gain @ miss

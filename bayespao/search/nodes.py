@@ -94,7 +94,7 @@ class Nodes:
 
     def settle(self) -> None:
         """Copy the readings of new nodes into arrays, each with the cost that it has now."""
-        columns = self.estimate, self.variance, self.family, self.depth, self.cost
+        columns: list[Any] = [self.estimate, self.variance, self.family, self.depth, self.cost]
         start = len(self._settled[0])
         for settled, column in zip(self._settled, columns, strict=True):
             settled.frombytes(_packed(settled.typecode, column[start:]))

@@ -63,7 +63,7 @@ def graphs(scale):
             instances = [x.with_noise(noise) for x in drawn]
             pooled = averages(instances)
             curve = {
-                z: averages(instances, method="conventional", z=z) for z in (0, 0.5, 1, 1.5, 2)
+                z: averages(instances, method="conventional", z=z) for z in (0.5, 1, 1.5, 2, 3)
             }
             tuned = expansions_at(pd.DataFrame(curve).T, pooled.gap)
             rows.append((label, f"{noise:g}", *pooled, *curve[1], tuned / pooled.expanded))

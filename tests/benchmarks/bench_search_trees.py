@@ -14,7 +14,7 @@ from scipy.optimize import brentq
 from models.trees.run import LABELS, expansions_at, grow, sweep
 from models.trees.run import measure as averages
 
-FRESH = 1_000_000
+FRESH = 5_000_000
 NEAR = {"pooled": [1.5, 2, 2.5, 3], "beam": [4, 6, 8, 10, 12, 16, 24]}
 
 
