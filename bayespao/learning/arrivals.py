@@ -23,17 +23,18 @@ from bayespao.structure.structure import Structure
 STRIDE = 16  # once certified, items are taken in this many at a time, which is quicker
 
 type Row = NDArray[np.int8]
+type Entry = tuple[Row, float, list[int]]  # the outcomes, their cost, and what ran and gave none
 
 
 class Arrival:
-    """One item: its number, its lesson and its walk, and once it is closed its row and cost."""
+    """One item: its number, its lesson and its walk, and once it is closed its entry."""
 
     __slots__ = ("closed", "lesson", "number", "walk")
 
     def __init__(self, number: int, lesson: Lesson) -> None:
         self.number, self.lesson = number, lesson
         self.walk = Walk(*lesson)
-        self.closed: tuple[Row, float] | None = None
+        self.closed: Entry | None = None
 
 
 class Arrivals:
@@ -83,16 +84,15 @@ class Arrivals:
         """
         with self.lock:
             if arrival.closed is None:
-                if result is None:
-                    result = arrival.walk.result
-                row, queue = self._row(result.outcomes), self._queue
+                entry = self._so_far(arrival) if result is None else self._entry(result)
+                queue = self._queue
                 # Python handles Ctrl-C after calls and in loops, so it cannot split these lines.
-                arrival.closed = row, result.cost
+                arrival.closed = entry
                 del self.open[arrival.number]
                 self.n_closed += 1
-                self._paid += result.cost
+                self._paid += entry[1]
                 self._waiting += 1 if queue and arrival.number >= queue[0].number else 0
-                self._untallied.append(row)
+                self._untallied.append(entry[0])
             if self.n_closed % STRIDE == 0 or not self.stages.certified:
                 self._learn(patient=True)
 
@@ -102,14 +102,21 @@ class Arrivals:
             self._tally()
             return self.stages.plan(self.n_closed, self.spent)
 
-    def _row(self, outcomes: Mapping[str, bool]) -> Row:
+    def _entry(self, result: Resolution) -> Entry:
         cells, index = bytearray(self._blank), self._index
-        for name, passed in outcomes.items():
+        for name, passed in result.outcomes.items():
             cells[index[name]] = passed
-        return np.frombuffer(cells, np.int8)
+        return np.frombuffer(cells, np.int8), result.cost, [index[name] for name in result.errors]
 
-    def _so_far(self, arrival: Arrival) -> tuple[Row, float]:
-        return arrival.closed or (self._row(arrival.walk.result.outcomes), arrival.walk.cost)
+    def _so_far(self, arrival: Arrival) -> Entry:
+        """Count the awaited experiment as lost: it may be slow because of its outcome."""
+        if arrival.closed:
+            return arrival.closed
+        awaited = arrival.walk.next
+        row, cost, lost = self._entry(arrival.walk.result)
+        if awaited is not None and row[self._index[awaited]] == NOT_RUN:
+            lost = sorted({*lost, self._index[awaited]})
+        return row, cost, lost
 
     def _tally(self) -> None:
         for row in self._untallied:
@@ -123,9 +130,10 @@ class Arrivals:
             self._tally()
             while queue and (queue[0].closed or (not patient and self._waiting > self.patience)):
                 arrival = queue.popleft()
-                row, cost = arrival.closed or self._so_far(arrival)
+                row, cost, lost = arrival.closed or self._so_far(arrival)
                 self._waiting -= arrival.closed is not None
-                self.stages.observe(arrival.number, row, cost, arrival.lesson.follow_up is not None)
+                followed_up = arrival.lesson.follow_up is not None
+                self.stages.observe(arrival.number, row, cost, lost, followed_up)
 
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` rebuilds the queue."""
@@ -139,16 +147,17 @@ class Arrivals:
                 "patience": self.patience,
                 "n_closed": self.n_closed,
                 "paid": self._paid,
-                "rows": np.array([row for row, _ in so_far], np.int8),
+                "rows": np.array([row for row, _, _ in so_far], np.int8),
                 "items": [
                     {
                         "number": arrival.number,
                         "cost": cost,
+                        "lost": lost,
                         "followed_up": arrival.lesson.follow_up is not None,
                         "queued": arrival.number in queued,
                         "open": arrival.closed is None,
                     }
-                    for arrival, (_, cost) in zip(items, so_far, strict=True)
+                    for arrival, (_, cost, lost) in zip(items, so_far, strict=True)
                 ],
             }
 
@@ -167,13 +176,14 @@ class Arrivals:
             if item["queued"]:
                 self._queue.append(arrival)
             if not item["open"]:
-                arrival.closed = row, item["cost"]
+                arrival.closed = row, item["cost"], item["lost"]
                 self._waiting += 1
                 continue
             self.open[arrival.number] = arrival
             if arrival.number not in resumed:
                 outcomes = {x: bool(row[i]) for x, i in self._index.items() if row[i] != NOT_RUN}
-                orphans.append((arrival, Resolution(None, item["cost"], outcomes, {})))
+                lost = {structure.experiments[i]: BaseException() for i in item["lost"]}
+                orphans.append((arrival, Resolution(None, item["cost"], outcomes, lost)))
         for orphan in orphans:
             self.close(*orphan)
         return self

@@ -118,5 +118,8 @@ def _run_here(walk: Walk, item: Any, checks: Checks | None, on_error: OnError) -
 
 
 def _book_late(arrivals: Arrivals, arrival: Arrival, future: Future[Outcome]) -> None:
-    lost = future.cancelled() or future.exception() is not None
-    arrivals.close(arrival, None if lost else future.result()[0])
+    try:
+        result, _ = future.result()
+    except BaseException as error:  # any experiment may have run, and none gave an outcome
+        result = Resolution(None, 0.0, {}, dict.fromkeys(arrivals.stages.structure.costs, error))
+    arrivals.close(arrival, result)

@@ -131,7 +131,7 @@ class Learner(Summary):
             result = arrival.walk.run(item, self._checks, on_error=self._on_error)
             arrivals.close(arrival, result)
         except BaseException:
-            arrivals.close(arrival)
+            arrivals.close(arrival, arrival.walk.result)
             raise
         return result
 
@@ -143,7 +143,7 @@ class Learner(Summary):
         try:
             return await arrival.walk.run_async(item, self._checks, on_error=self._on_error)
         finally:
-            self._arrivals.close(arrival)
+            self._arrivals.close(arrival, arrival.walk.result)
 
     def map(
         self,
@@ -180,6 +180,11 @@ class Learner(Summary):
         return self._arrivals.stages.certified
 
     @property
+    def hopeless(self) -> bool:
+        """Whether no realistic number of further items would bring a certificate; see `plan`."""
+        return self._arrivals.stages.hopeless
+
+    @property
     def n_items(self) -> int:
         """The items finished, over the learner's whole life."""
         return self._arrivals.n_closed
@@ -206,6 +211,7 @@ class Learner(Summary):
     def facts(self) -> dict[str, str]:
         """Return where the learner stands."""
         learning = "learning" if self._arrivals.stages.settings.certify else "seeking least cost"
+        learning += ", with no certificate in reach" * self.hopeless
         facts = {
             "state": "certified" if self.certified else learning,
             "items": f"{self.n_items:,}, costing {self.spent:,.6g}",

@@ -54,7 +54,8 @@ def pao(
     """Learn a strategy whose regret is at most ε with probability at least 1 − δ.
 
     It stops once that is certified, when the items run out, or at a budget, and each time returns
-    its best plan, with a true bound. To use the verdicts, or to go on later, use a `Learner`.
+    its best plan, with a true bound. With no budget and no known end to the items, it also stops
+    if a certificate proves out of reach. To use the verdicts, or go on later, use a `Learner`.
 
     Parameters
     ----------
@@ -129,6 +130,8 @@ def pao(
     try:
         with progress_bar("Learning", total=total, show=progressbar) as advance:
             while not learner.certified:
+                if total is None and max_cost is None and learner.hopeless:
+                    return _stopped(learner.plan, "It gave up, as no budget was set")
                 room, stop = _room(learner, max_items, max_cost)
                 batch = list(islice(stream, int(min(size, room))))
                 if not batch:

@@ -85,13 +85,20 @@ class Stages:
         """Whether a certificate is in force."""
         return self._course.finished
 
+    @property
+    def hopeless(self) -> bool:
+        """Whether no realistic number of further items would bring a certificate."""
+        return self._course.hopeless
+
     def lesson(self) -> Lesson:
         """Return what to run on item number `issued`."""
         lesson = (self._watch or self._course).lesson()
         self.issued += 1
         return lesson
 
-    def observe(self, number: int, row: NDArray[np.int8], cost: float, followed_up: bool) -> None:
+    def observe(
+        self, number: int, row: NDArray[np.int8], cost: float, lost: list[int], followed_up: bool
+    ) -> None:
         """Take in the oldest item that has not been taken in."""
         if number < self._since:
             return
@@ -100,7 +107,7 @@ class Stages:
                 self._withdraw(Withdrawal(number + 1, reason))
             return
         if not self._course.finished:
-            self._course.observe(row)
+            self._course.observe(row, lost)
         if self._course.finished and self._watches:
             self._watch, self._since = self._new_watch(), self.issued
 

@@ -8,6 +8,7 @@ another one better, so a small budget goes on probes: strategies that suit a wil
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -42,7 +43,7 @@ FALSE_ALARM = 0.001
 class Thrifty:
     """A `Course` that never finishes, and forgets the past when the population changes."""
 
-    finished = False
+    finished = hopeless = False
 
     def __init__(self, structure: Structure, goal: Goal, random_seed: int) -> None:
         self._structure, self._goal, self._seed = structure, goal, random_seed
@@ -57,7 +58,7 @@ class Thrifty:
         """Return what to run on the next item."""
         return self._lesson
 
-    def observe(self, row: NDArray[np.int8]) -> None:
+    def observe(self, row: NDArray[np.int8], lost: Sequence[int] = ()) -> None:
         """Take in an item's outcomes."""
         self._seen += 1
         self._fresh.append(row)

@@ -137,6 +137,17 @@ def test_an_item_that_never_finishes_holds_up_learning_only_so_long():
     assert learner.n_items == learner.plan.counts.n_items == 204
 
 
+def test_items_abandoned_for_their_outcome_cannot_mislead_it():
+    p = {"a": 0.3, "b": 0.7}
+    learner = bp.Learner(PAIR, independent=True)
+    for item in draw(p, 600):
+        ticket = learner.walk()
+        while ticket.next == "b" or (ticket.next == "a" and item["a"]):
+            ticket.report(item[ticket.next])
+        ticket.abandon()
+    assert learner.plan.strategy.expected_cost(p) - 1.3 <= learner.plan.regret_bound + 1e-12
+
+
 @every_mode
 def test_threads_share_a_learner(mode):
     def slow(name):

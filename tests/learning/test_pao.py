@@ -64,16 +64,19 @@ def test_rows_with_missing_cells_count_and_cost_only_what_they_hold():
     assert (plan.n_items, plan.spent, plan.counts.trials.tolist()) == (4, 5, [3, 2])
 
 
-def test_items_that_time_out_for_their_outcome_cannot_mislead_it():
+@pytest.mark.parametrize("independent", [False, True])
+def test_items_that_time_out_for_their_outcome_cannot_mislead_it(independent):
     """Among the items that finish, `b` looks the better start. It is not."""
 
     def a(item):
-        if not item["a"] and item["b"]:
+        if not item["a"] and item["slow"]:
             raise TimeoutError
         return item["a"]
 
-    items = draw({"a": 0.3, "b": 0.7}, 1000)
-    plan = bp.pao(PAIR, items, lookups(PAIR) | {"a": a}, on_error="continue")
+    items = draw({"a": 0.3, "b": 0.7, "slow": 0.99}, 1000)
+    plan = bp.pao(
+        PAIR, items, lookups(PAIR) | {"a": a}, on_error="continue", independent=independent
+    )
     assert plan.strategy.expected_cost({"a": 0.3, "b": 0.7}) - 1.3 <= plan.regret_bound + 1e-12
     assert plan.counts.n_items == plan.n_items
 
@@ -96,6 +99,15 @@ def test_a_certificate_out_of_reach_is_refused_before_anything_is_spent():
     with pytest.raises(bp.BayesPAOError, match="independent=True"):
         bp.pao(wide, range(10), dict.fromkeys(names, ran.append))
     assert not ran
+
+
+def test_it_gives_up_on_an_endless_stream_that_can_never_certify():
+    names = [f"x{i}" for i in range(20)]
+    wide = bp.Structure(" & ".join(names), dict.fromkeys(names, 1))
+    copies = [dict.fromkeys(names, item["x"]) for item in draw({"x": 0.5}, 5000)]
+    plan = bp.pao(wide, iter(copies), independent=True, epsilon=0.01)
+    assert (plan.certified, plan.n_items < 1000) == (False, True)
+    assert "gave up" in plan.reason
 
 
 @pytest.mark.parametrize("method", ["paper", "paper-oracle"])
