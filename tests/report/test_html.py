@@ -4,6 +4,7 @@ import base64
 from itertools import count
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 import xarray as xr
 
@@ -46,6 +47,7 @@ def test_a_certified_plan_says_what_to_do_and_how_sure_that_is(page, address):
     assert said(page, "#saving") == f"{plan.saving / plan.written_order_cost:.0%} less"
     assert said(page, "#status").startswith("Certified. With 95% confidence")
     assert len(picture_texts(page)) == 5
+    assert page.locator("#alarm").count() == 0
     page.click("summary")
     assert page.locator(".checks li:visible").count() == len(bp.diagnose(plan))
 
@@ -80,13 +82,13 @@ def test_names_stay_text_in_the_page_its_script_and_its_pictures(page, address):
 
 def test_a_failed_check_shows_with_its_remedy_without_a_click(page, address):
     structure = bp.Structure("a & b", costs={"a": 1, "b": 1})
-    twins = bp.Mixture(("a", "b"), [1, 1], [[0, 0], [1, 1]])
-    log = bp.simulate(structure, twins, 200, random_seed=0)
-    plan = bp.fit(structure, log, independent=True, progressbar=False)
+    drifting = pd.DataFrame({"a": [True] * 100 + [False] * 100, "b": [True, False] * 100})
+    plan = bp.fit(structure, drifting, progressbar=False)
     page.goto(address(plan))
     shown = page.locator(".checks li:visible").all_inner_texts()
     assert shown[0].startswith("Problem")
-    assert bp.diagnose(plan).loc["independence", "remedy"] in " ".join(shown)
+    assert "may be off" in said(page, "#alarm")
+    assert bp.diagnose(plan).loc["drift", "remedy"] in " ".join(shown)
 
 
 def test_the_page_fits_a_phone(page, address):
@@ -97,9 +99,9 @@ def test_the_page_fits_a_phone(page, address):
 
 def test_a_plan_from_a_posterior_alone_claims_no_guarantee(page, address):
     draws = xr.DataArray([[[0.9, 0.2], [0.7, 0.4]]], dims=("chain", "draw", "experiment"))
-    page.goto(address(bp.decide(bp.Structure("a & b", costs={"a": 1, "b": 1}), draws)))
+    page.goto(address(bp.decide(bp.Structure("a & b", costs={"a": 9, "b": 1}), draws)))
     assert said(page, "#advice").startswith("Run b first.")
-    assert said(page, "#status").startswith("Not certified.")
+    assert said(page, "#status").startswith("Not certified. This is the best plan found, but")
 
 
 def test_a_structure_that_is_code_is_stepped_through_at_its_own_prices(page, address):
