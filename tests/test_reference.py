@@ -22,3 +22,7 @@ def test_the_table_of_the_papers_links_to_the_reference():
         assert owner in LISTED
         home = bp.examples if owner.startswith("examples.") else bp
         assert hasattr(getattr(home, owner.removeprefix("examples.")), member)
+
+
+def test_no_page_has_a_name_that_sphinx_writes_over():
+    assert not {page.stem for page in DOCS.glob("*.md")} & {"search", "genindex", "py-modindex"}
