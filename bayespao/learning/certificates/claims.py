@@ -134,10 +134,10 @@ def _least_holding(
 
     It holds at `high`. The search is by false position, on a scale that makes it nearly straight.
     """
-    at_low, at_high = -math.inf, math.inf
+    at_low, at_high, negligible = -math.inf, math.inf, min(0.01 * guess, 1e-3 * high)
     point = guess if 0 < guess < high else (low + high) / 2
     for _ in range(40):
-        if point != guess and (high - low <= precision * high or high <= 0.01 * guess):
+        if point != guess and (high - low <= precision * high or high <= negligible):
             break
         value = margin(point)
         if value >= 0:
