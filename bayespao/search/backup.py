@@ -21,45 +21,24 @@ MOST_CHILDREN, MOST_DEPTHS = 4096, 50
 
 def backed_up(fit: Pooled, readings: Readings, steps: Sequence[float]) -> Pooled:
     """Return the posterior with each depth's mean corrected by a Kalman update."""
-    family = readings.family[:MOST_CHILDREN]
-    usable = np.zeros(len(readings.status), bool)
-    usable[fit.families.node] = readings.status[fit.families.node] == EXPANDED
-    usable[family[-1]] &= len(family) == len(usable)
-    child = (usable[family] & (family > 0)).nonzero()[0]
-    child = child[np.isfinite(readings.estimate[child])]
+    child = _children(fit, readings)
     if not len(child):
         return fit
-
     mean, sd = readings.beliefs(fit)
     level, loading = np.zeros(len(mean), int), np.zeros(len(mean))
     level[fit.families.node], loading[fit.families.node] = fit.families.node_level, fit.loading
     own = np.maximum(sd**2 - loading**2 * fit.level_variance[level], 0)
-    starts = run_starts(family[child])
-    parent = family[child[starts]]
+
+    family = readings.family[child]
+    starts = run_starts(family)
+    parent = family[starts]
     through = np.array(steps[:MOST_CHILDREN], float)[child] + mean[child]
     surprise = _expected_least(through, np.sqrt(own[child]), starts) - mean[parent]
-    likeliest = child[
-        np.lexsort((through, starts.searchsorted(np.arange(len(child)), "right")))[starts]
-    ]
+    run = starts.searchsorted(np.arange(len(child)), "right")
+    likeliest = child[np.lexsort((through, run))[starts]]
 
-    count = np.bincount(level[parent])
-    read = count[:MOST_DEPTHS].nonzero()[0]
     columns = surprise, loading[parent], loading[likeliest], own[parent]
-    miss, here, below, scatter = (
-        np.bincount(level[parent], x)[read] / count[read] for x in columns
-    )
-    # Each depth's surprise is a noisy reading of its own mean's error, less that of the next.
-    prior = fit.level_variance[: MOST_DEPTHS + 1]
-    design = (
-        here[:, None] * np.eye(len(prior))[read] - below[:, None] * np.eye(len(prior), k=1)[read]
-    )
-    # The model is not exact, so readings never outweigh a mean that the estimates pin down well.
-    misfit = scatter / (scatter + prior[read])
-    noise2 = scatter * (1 / count[read] + misfit) + 1e-9 * prior[read]
-    gain = np.linalg.solve(design * prior @ design.T + np.diag(noise2), design * prior).T
-    moved, left = np.zeros(len(fit.level_mean)), fit.level_variance.copy()
-    moved[: len(prior)] = gain @ miss
-    left[: len(prior)] *= np.maximum(1 - (gain * design.T).sum(axis=1), 0)
+    moved, left = _update(fit.level_variance, level[parent], columns)
     at = fit.families.node_level
     return replace(
         fit,
@@ -68,6 +47,37 @@ def backed_up(fit: Pooled, readings: Readings, steps: Sequence[float]) -> Pooled
         level_mean=fit.level_mean + moved,
         level_variance=left,
     )
+
+
+def _children(fit: Pooled, readings: Readings) -> Integers:
+    """Return the live children of the fitted nodes, past the start, whose families are whole."""
+    family = readings.family[:MOST_CHILDREN]
+    whole = np.zeros(len(readings.status), bool)
+    whole[fit.families.node] = readings.status[fit.families.node] == EXPANDED
+    whole[family[-1]] &= len(family) == len(whole)
+    child = (whole[family] & (family > 0)).nonzero()[0]
+    return child[np.isfinite(readings.estimate[child])]
+
+
+def _update(variance: Floats, level: Integers, columns: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """Return how far each depth's mean moves, and the variance that it has left.
+
+    A depth's mean surprise is a noisy reading of its own mean's error, less that of the next
+    depth. `columns` hold each parent's surprise, its loadings on those two, and its own variance.
+    """
+    count, prior = np.bincount(level), variance[: MOST_DEPTHS + 1]
+    read = count[:MOST_DEPTHS].nonzero()[0]
+    miss, here, below, scatter = (np.bincount(level, x)[read] / count[read] for x in columns)
+    design = here[:, None] * np.eye(len(prior))[read]
+    design -= below[:, None] * np.eye(len(prior), k=1)[read]
+    # The model is not exact, so readings never outweigh a mean that the estimates pin down well.
+    misfit = scatter / (scatter + prior[read])
+    noise2 = scatter * (1 / count[read] + misfit) + 1e-9 * prior[read]
+    gain = np.linalg.solve(design * prior @ design.T + np.diag(noise2), design * prior).T
+    moved, left = np.zeros(len(variance)), variance.copy()
+    moved[: len(prior)] = gain @ miss
+    left[: len(prior)] *= np.maximum(1 - (gain * design.T).sum(axis=1), 0)
+    return moved, left
 
 
 def _expected_least(mean: Floats, sd: Floats, starts: Integers) -> Floats:

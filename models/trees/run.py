@@ -123,7 +123,7 @@ def main() -> None:
     parser.add_argument("--small", action="store_true", help="a quick run, on a few small trees")
     parser.add_argument("--output", type=Path, default=Path(), help="where the picture goes")
     options = parser.parse_args()
-    count, branchings = (4, [5, 10]) if options.small else (200, [2, 5, 10, 20, 35, 50])
+    count, branchings = (4, [5, 10]) if options.small else (100, [2, 5, 10, 20, 35, 50])
 
     tree = bp.examples.random_tree(random_seed=1)
     result = bp.bhs(*tree.problem, noise=tree.noise, random_seed=0)

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
 
-from models.trees.run import LABELS, expansions_at, grow, sweep
+from models.trees.run import LABELS, SETTINGS, expansions_at, grow, sweep
 from models.trees.run import measure as averages
 
 FRESH = 5_000_000
-NEAR = {"pooled": [1.5, 2, 2.5, 3], "beam": [4, 6, 8, 10, 12, 16, 24]}
+NEAR = {"pooled": [1, 1.5, 2, 2.5, 3], "beam": [4, 6, 8, 10, 12, 16, 24]}
 
 
 def effective(expanded):
@@ -49,7 +49,8 @@ def defaults(scale):
                     f"{lower:.0%}",
                 )
             )
-        pooled, beam = (reach(trees, method, base.gap, NEAR[method]) for method in NEAR)
+        near = NEAR if kind == "normal" else SETTINGS
+        pooled, beam = (reach(trees, method, base.gap, near[method]) for method in NEAR)
         hasty = reach(trees[:200], "conventional", rows["paper"].gap)
         equal.append((label, pooled, base.expanded / pooled, beam, base.expanded / beam, hasty))
     yield "At default settings (z = 1 for the report's two searches):"
