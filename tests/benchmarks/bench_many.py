@@ -1,7 +1,8 @@
 """Certifying many independent experiments
 
 `bp.pao(independent=True)` at its default ε, 5% of the cost, with costs uniform on (1, 10) and rates
-on (0.05, 0.95). Medians of 5 runs, each cut off at 60,000 items. Costs are multiples of the optimum.
+on (0.05, 0.95). Medians of 5 runs, each cut off at 60,000 items. Costs are multiples of the
+optimum.
 """
 
 import numpy as np
