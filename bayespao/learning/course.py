@@ -61,7 +61,8 @@ class Assessment:
     @classmethod
     def from_record(cls, record: dict[str, Any], structure: Structure) -> Self:
         """Rebuild the assessment that `to_record` described."""
-        return cls(**record | {"strategy": Strategy.from_record(record["strategy"], structure)})
+        rebuilt: dict[str, Any] = {"strategy": Strategy.from_record(record["strategy"], structure)}
+        return cls(**record | rebuilt)
 
 
 class Course(Protocol):

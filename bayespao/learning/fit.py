@@ -88,7 +88,7 @@ def fit(
     counts = count_log(structure, log, progressbar=progressbar, **options)
     with progress_bar("Certifying", show=progressbar):
         assessment = _assess(structure, counts, goal, seed)
-    spent = counts.totals @ structure.spent(counts.patterns)
+    spent = float(counts.totals @ structure.spent(counts.patterns))
     spent *= counts.n_logged / max(counts.n_items, 1)
     return make_plan(assessment, counts, goal, spent=spent, method="log", random_seed=seed)
 

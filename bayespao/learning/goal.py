@@ -53,7 +53,7 @@ class Goal:
 
     def population(self, structure: Any, counts: Counts, **options: Any) -> Population:
         """Fit the model of outcomes under the goal's assumptions, or others given in `options`."""
-        assumed = {"independent": self.independent, "priors": self.priors, "known": self.known}
+        assumed = {name: getattr(self, name) for name in ("independent", "priors", "known")}
         return fit_population(structure, counts, **assumed | options)
 
     def unassuming(self) -> Self:
@@ -68,7 +68,8 @@ class Goal:
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
         """Rebuild the goal that `to_record` described."""
-        return cls(**record | {"priors": Priors.from_record(record["priors"])})
+        rebuilt: dict[str, Any] = {"priors": Priors.from_record(record["priors"])}
+        return cls(**record | rebuilt)
 
 
 def trivial_bound(strategy: Strategy) -> float:

@@ -161,7 +161,7 @@ class Plan(Summary):
         import pandas as pd
 
         structure, counters = Structure.from_record(record["structure"]), record["counters"]
-        rebuilt = {
+        rebuilt: dict[str, Any] = {
             "strategy": Strategy.from_record(record["strategy"], structure),
             "population": Population.from_record(record["population"], structure),
             "history": tuple(map(tuple, record["history"])),

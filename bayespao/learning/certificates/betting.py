@@ -126,7 +126,7 @@ class Bettor:
         # From a rival that it ties with, a bet of this rank gains one nat in all. Only the ranks
         # that can matter are added up; leaving out the others lowers the floor.
         timid = float(_rank(RISK * rows.counts.sum() * epsilon / self.largest_loss))
-        first = max(boldest.min(), min(0, math.floor(timid - _rank(4 * max(self.needed, 4)))))
+        first = max(int(boldest.min()), min(0, math.floor(timid - _rank(4 * max(self.needed, 4)))))
         last = max(4, math.ceil(timid))
         ranks = np.r_[first : min(last, first + 11) + 1, max(first + 12, last - 15) : last + 1]
         sizes, unsafe = RISK / self.largest_loss / _STEP**ranks, ranks < boldest[:, None]
@@ -137,7 +137,7 @@ def _rank(ratio: Floats | float) -> Floats:
     return np.log(ratio) / math.log(_STEP)
 
 
-def _shares(ranks: Ranks, boldest: Ranks, favoured: Ranks | None) -> Floats:
+def _shares(ranks: Ranks, boldest: Ranks, favoured: NDArray[np.int8] | None) -> Floats:
     """Return each leaf's share of wealth on each rank. Over all ranks they sum to at most 1."""
     below = ranks - boldest[:, None]
     shares = 2 / ((abs(below) + 2) * (abs(below) + 3))

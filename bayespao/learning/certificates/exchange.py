@@ -38,8 +38,8 @@ def exchange_bound(
 
     branches, regrets = _Branches(*np.empty((4, len(settling)))), np.empty(len(settling))
     branch_of, within, through = np.zeros(len(prices), np.int64), *np.zeros((2, len(prices)))
-    for b, literals in enumerate(map(np.array, settling)):
-        members, low, high = literals >> 1, least[literals], most[literals]
+    for b, literals in enumerate(settling):
+        members, low, high = np.array(literals) >> 1, least[literals], most[literals]
         costs = prices[members]
         regrets[b], within[members] = _inversions(costs, costs, low, high, 0 * costs)
         best = np.argsort(costs / np.maximum(high, 1e-300))
