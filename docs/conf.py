@@ -27,3 +27,5 @@ napoleon_custom_sections = [("Attributes", "params_style")]  # which allows "a, 
 html_theme = "furo"
 html_title = project
 html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["notebooks.css"]

@@ -141,6 +141,7 @@ def jobs():
     yield job("simulate", items, attrgetter("structure", "p", "size"))
     yield job("simulation_study", items, lambda x: (x.structure, x.p, x.size, lambda *_: {}))
     yield job("read_log", items, lambda x: [x.csv])
+    yield job("count_trials", items, lambda x: [x.csv])
     yield job("estimate_costs", items, lambda x: [x.durations])
     for unit in (items, n):
         yield job("fit", unit, attrgetter("structure", "log"))
