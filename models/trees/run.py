@@ -30,10 +30,10 @@ SETTINGS = {
 def search(
     tree: bp.examples.RandomTree, method: str, setting: float | None = None, **options: object
 ) -> bp.SearchResult:
-    """Search a tree. Of a family of leaves only the cheapest is listed, which changes nothing."""
+    """Search a tree. A method that ignores all but a family's cheapest leaf is shown just that."""
 
     def successors(state: tuple[int, int]) -> list:
-        if state[0] < tree.depth - 1:
+        if state[0] < tree.depth - 1 or method == "pooled":
             return tree.successors(state)
         return [((tree.depth, state[1]), tree.cost_to_go(state))]
 

@@ -27,11 +27,11 @@ def test_the_default_is_as_good_as_conventional_search_from_far_fewer_nodes():
     assert found.expanded < 608 / 12
 
 
-def test_listing_only_the_cheapest_leaf_changes_nothing():
+@pytest.mark.parametrize("method", ["conventional", "paper"])
+def test_listing_only_the_cheapest_leaf_changes_nothing(method):
     for tree in TREES[:5]:
-        whole, quick = bp.bhs(*tree.problem, noise=tree.noise), search(tree, "pooled")
-        assert quick.cost == pytest.approx(whole.cost)
-        assert quick.expanded == pytest.approx(whole.expanded, rel=0.3)
+        whole, quick = bp.bhs(*tree.problem, noise=tree.noise, method=method), search(tree, method)
+        assert (quick.cost, quick.expanded) == pytest.approx((whole.cost, whole.expanded))
 
 
 @pytest.mark.parametrize("make", [problems.roads, problems.terrain, problems.hops])
