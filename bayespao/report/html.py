@@ -110,7 +110,7 @@ def _about_search(result: SearchResult) -> Contents:
     plots: dict[Plot, str] = {plot_search: "The states that the search looked at, and its path."}
     if result.method != "A*":
         plots[plot_shrinkage] = "Noisy estimates of rival steps, each pulled toward the others."
-    nodes: list[int] = [] if result.goal is None else result.nodes.lineage(result.goal)
+    nodes = [] if result.goal is None else result.nodes.lineage(result.goal).tolist()
     path = [(str(result.states[node]), result.nodes.step[node]) for node in nodes]
     return {"result": result, "path": path}, plots
 
