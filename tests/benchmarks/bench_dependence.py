@@ -13,6 +13,7 @@ from bayespao.inference.population import fit_population
 from bayespao.logs.reduce import count_rows
 from bayespao.strategy.orders import written_order
 from tests.benchmarks.timing import best_time
+from tests.inference.populations import independent_plan
 from tests.shared_data import HEART, heart_log
 
 
@@ -22,6 +23,10 @@ def measure(scale):
 
     def fitted(rows, **options):
         plan = bp.fit(structure, count_rows(names, rows), random_seed=rng, **options)
+        return plan.strategy, plan.expected_cost
+
+    def independent(rows):
+        plan = independent_plan(structure, count_rows(names, rows))
         return plan.strategy, plan.expected_cost
 
     def empirical(rows):
@@ -34,14 +39,14 @@ def measure(scale):
 
     methods = {
         "`fit`": fitted,
-        "`fit`, `independent=True`": lambda rows: fitted(rows, independent=True),
+        "The independent model": independent,
         "The rows as the distribution": empirical,
         "`fit`, partial log": lambda rows: fitted(partial(rows)),
         "`fit`, its complete rows alone": lambda rows: fitted(
             (log := partial(rows))[(log >= 0).all(axis=1)]
         ),
     }
-    splits = [np.array_split(rng.permutation(rows), 2) for _ in range(max(int(60 * scale), 2))]
+    splits = [np.array_split(rng.permutation(rows), 2) for _ in range(max(int(30 * scale), 2))]
     table = []
     for name, method in methods.items():
         fits = [(*method(first), second) for first, second in splits]

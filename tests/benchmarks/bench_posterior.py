@@ -18,7 +18,7 @@ import pymc as pm
 import bayespao as bp
 from bayespao.inference.draws import population_posterior
 from tests.benchmarks.timing import best_time
-from tests.inference.populations import frame, mixed, names
+from tests.inference.populations import frame, independent_plan, mixed, names
 from tests.shared_data import HEART, heart_log, reference
 
 WORKED_MODEL = Path(__file__).parents[2] / "models" / "heart" / "run.py"
@@ -26,7 +26,7 @@ WORKED_MODEL = Path(__file__).parents[2] / "models" / "heart" / "run.py"
 
 def measure(scale):
     structure, log = bp.Structure(**HEART), heart_log()
-    simple, plan = bp.fit(structure, log, independent=True), bp.fit(structure, log)
+    simple, plan = independent_plan(structure, log), bp.fit(structure, log)
     options = {"cores": 1, "random_seed": 0, "progressbar": False}
     exact = best_time(lambda: population_posterior(simple.population))
     nuts = best_time(

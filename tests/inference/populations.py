@@ -5,7 +5,12 @@ import pandas as pd
 import pytest
 
 from bayespao.inference.population import fit_population
+from bayespao.learning.course import Assessment
+from bayespao.learning.goal import Goal
+from bayespao.learning.plan import make_plan
 from bayespao.logs.counts import Counts
+from bayespao.logs.reduce import count_log
+from bayespao.strategy.optimize import optimize
 from bayespao.structure.structure import Structure
 
 
@@ -58,6 +63,14 @@ def fitted(rows, **options):
     """Return the population of a conjunction, fitted to these rows."""
     structure = conjunction(np.shape(rows)[1])
     return fit_population(structure, counts_of(rows), **{"random_seed": 0} | options)
+
+
+def independent_plan(structure, log):
+    """Return a plan under the independent model, which `fit` gives up if the log rejects it."""
+    population = fit_population(structure, count_log(structure, log), independent=True)
+    strategy = optimize(structure, population.mixture)
+    unproved = Assessment(strategy, np.inf, 1.0, "", population)
+    return make_plan(unproved, population.counts, Goal(), spent=0, method="log", random_seed=0)
 
 
 # ArviZ's own use of names that xarray has deprecated.

@@ -12,6 +12,7 @@ from tests.inference.populations import (
     fitted,
     frame,
     independent,
+    independent_plan,
     mixed,
     parity,
     short_circuit,
@@ -28,6 +29,10 @@ def rng():
 
 def diagnosis(rows, **options):
     return bp.diagnose(bp.fit(conjunction(rows.shape[1]), frame(rows), **options))
+
+
+def if_independent(rows):
+    return bp.diagnose(independent_plan(conjunction(rows.shape[1]), frame(rows)))
 
 
 def fired(table):
@@ -73,7 +78,7 @@ def test_ignored_dependence_fires_and_modelled_dependence_does_not(rng):
     rows = mixed(rng, 400, *TWO_CLASSES)
     assert fired(diagnosis(rows)) == set()
     expected = {"dependence", "independence", "model comparison"}
-    assert fired(diagnosis(rows, independent=True)) == expected
+    assert fired(if_independent(rows)) == expected
 
 
 def test_rare_passes_in_a_short_circuit_log_are_no_dependence(rng):
@@ -84,15 +89,15 @@ def test_rare_passes_in_a_short_circuit_log_are_no_dependence(rng):
 
 
 def test_parity_gets_past_the_pairs_but_not_the_e_value(rng):
-    table = diagnosis(parity(rng, 300, 3, 4), independent=True)
+    table = if_independent(parity(rng, 300, 3, 4))
     assert fired(table) == {"independence", "model comparison"}
 
 
 def test_the_worst_of_many_pairs_is_judged_as_the_worst_of_many(rng):
     rows = independent(rng, 200, rng.uniform(0.2, 0.8, 150))
-    assert diagnosis(rows, independent=True)["verdict"]["dependence"] == "pass"
+    assert if_independent(rows)["verdict"]["dependence"] == "pass"
     rows[:, 140] = rows[:, 130]
-    row = diagnosis(rows, independent=True).loc["dependence"]
+    row = if_independent(rows).loc["dependence"]
     assert row["verdict"] == "fail"
     assert "'e130' and 'e140'" in row["finding"]
 
