@@ -65,9 +65,9 @@ def fitted(rows, **options):
     return fit_population(structure, counts_of(rows), **{"random_seed": 0} | options)
 
 
-def independent_plan(structure, log):
+def independent_plan(structure, log, **options):
     """Return a plan under the independent model, which `fit` gives up if the log rejects it."""
-    population = fit_population(structure, count_log(structure, log), independent=True)
+    population = fit_population(structure, count_log(structure, log), independent=True, **options)
     strategy = optimize(structure, population.mixture)
     unproved = Assessment(strategy, np.inf, 1.0, "", population)
     return make_plan(unproved, population.counts, Goal(), spent=0, method="log", random_seed=0)

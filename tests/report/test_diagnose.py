@@ -31,8 +31,8 @@ def diagnosis(rows, **options):
     return bp.diagnose(bp.fit(conjunction(rows.shape[1]), frame(rows), **options))
 
 
-def if_independent(rows):
-    return bp.diagnose(independent_plan(conjunction(rows.shape[1]), frame(rows)))
+def if_independent(rows, **options):
+    return bp.diagnose(independent_plan(conjunction(rows.shape[1]), frame(rows), **options))
 
 
 def fired(table):
@@ -68,7 +68,7 @@ def test_sound_logs_set_off_no_check(rng):
 
 @pytest.mark.parametrize("options", [{"priors": {"e0": (900, 100)}}, {"known": {"e0": 0.9}}])
 def test_a_wrong_belief_about_a_rate_is_named(rng, options):
-    row = diagnosis(independent(rng, 200, RATES), **options).loc["rates"]
+    row = if_independent(independent(rng, 200, RATES), **options).loc["rates"]
     assert row["verdict"] == "fail"
     assert "'e0'" in row["finding"]
     assert "'e0'" in row["remedy"]
