@@ -111,7 +111,8 @@ class ErrorModel(Summary):
         from bayespao.inference.sampling import sample_posterior
 
         model = error_model(solved, heavy_tails=heavy_tails)
-        idata = sample_posterior(model, random_seed=random_seed, **{"draws": DRAWS} | options)
+        options.setdefault("draws", DRAWS)
+        idata = sample_posterior(model, random_seed=random_seed, **options)
         draws = idata["posterior"]
         noise = draws["noise"] * ((draws["nu"] / (draws["nu"] - 2)) ** 0.5 if heavy_tails else 1)
         fitted = cls(
