@@ -32,8 +32,8 @@ def near_ties(rng):
 
 def rare_outcomes(rng):
     """A cheap screen saves a dear test on a few items, and early items may show none."""
-    structure = bp.Structure("screen & dear", costs={"screen": 0.1, "dear": 20})
-    return structure, independent(structure, [1 - rng.uniform(0.02, 0.03), 0.99]), 0.25
+    structure = bp.Structure("screen & dear", costs={"screen": 0.7, "dear": 20})
+    return structure, independent(structure, [1 - rng.uniform(0.047, 0.055), 0.05]), 0.25
 
 
 def copies(rng):
