@@ -32,6 +32,10 @@ class Prover(Protocol):
     def hopeless(self) -> bool:
         """Whether no realistic number of further items would do."""
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether a look takes so long that it should be rare."""
+
     def lesson(self) -> Lesson:
         """Return what to run on the next item."""
 
@@ -81,11 +85,19 @@ class Certifying:
 
     def observe(self, row: NDArray[np.int8], lost: Sequence[int] = ()) -> None:
         """Take in an item's outcomes, and the experiments that ran and gave none."""
+        if self.finished:
+            return
+        self._tally.add(row)
+        due = self._tally.n_logged >= self._next_look
         if self._prover:
-            self._tally.add(row)
             self._prover.add(row, lost)
-            if self._tally.n_logged >= self._next_look:
+            if due:
                 self._look(self._prover)
+        elif due:  # nothing can be proved, but the strategy can still improve
+            counts, goal = self._tally.counts(), self._goal.unassuming()
+            population = goal.population(self._structure, counts, random_seed=self._seed)
+            self._settled = unproved(population, goal, self._objection)
+            self._next_look = 2 * counts.n_logged
 
     def assess(self) -> Assessment:
         """Return the best strategy so far."""
@@ -140,7 +152,8 @@ class Certifying:
         n_items, margin = self._tally.n_logged, prover.look()
         doubled = n_items >= max(2 * self._history[-1][0], 16)
         # Looking is free of δ but not of time.
-        self._next_look = math.ceil(n_items * (1 + min(max(-margin / 40, 0.015), 0.15)))
+        growth = 0.25 if prover.is_slow else min(max(-margin / 40, 0.015), 0.15)
+        self._next_look = math.ceil(n_items * (1 + growth))
         if margin >= 0 and (found := self.assess()).certified:
             self._history.append((n_items, found.regret_bound))
             self._settled, self._prover = found, None

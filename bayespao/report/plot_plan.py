@@ -34,7 +34,7 @@ def plot_cost(plan: Plan, *, figure: Figure | None = None) -> Figure:
     figure = new_figure(figure, 9, 3.8)
     left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.08})
 
-    written = costs + np.ravel(posterior.get("saving", 0))
+    written = costs + (posterior["saving"].to_numpy().ravel() if "saving" in posterior else 0)
     bins = np.histogram_bin_edges([costs, written], 60, _around(costs, written))
     if "saving" in posterior:
         _histogram(left, written, bins, ink(0.45), "written order")

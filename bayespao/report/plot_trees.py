@@ -2,12 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from matplotlib.figure import Figure
 
 from bayespao.arguments import whole_number
 from bayespao.errors import BayesPAOError
+from bayespao.learning.plan import Plan
 from bayespao.report.boxes import Box, draw_boxes
 from bayespao.report.canvas import short_labels
 from bayespao.report.words import amount, percent
@@ -17,14 +17,11 @@ from bayespao.strategy.strategy import Strategy
 from bayespao.structure.circuit import Gate
 from bayespao.structure.structure import Structure
 
-if TYPE_CHECKING:
-    from bayespao.learning.plan import Plan
-
 HOLDS_COLOUR, FAILS_COLOUR = "C0", "C1"
 
 
 def plot_structure(
-    structure: "Structure | Strategy | Plan", *, max_nodes: int = 100, figure: Figure | None = None
+    structure: Structure | Strategy | Plan, *, max_nodes: int = 100, figure: Figure | None = None
 ) -> Figure:
     """Draw the rule as a tree, with each experiment's cost, precondition and set-ups.
 
@@ -50,7 +47,7 @@ def plot_structure(
 
 
 def plot_strategy(
-    strategy: "Strategy | Plan",
+    strategy: Strategy | Plan,
     p: Mapping[str, float] | Mixture | None = None,
     *,
     max_nodes: int = 41,
@@ -72,7 +69,7 @@ def plot_strategy(
     figure
         A figure to draw on, in place of a new one.
     """
-    if hasattr(strategy, "population"):
+    if isinstance(strategy, Plan):
         strategy, p = strategy.strategy, strategy.population.mixture if p is None else p
     if not isinstance(strategy, Strategy):
         raise BayesPAOError(

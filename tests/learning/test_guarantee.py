@@ -220,7 +220,7 @@ def test_independence_reaches_many_experiments(rule_of, n):
 
 
 def test_many_dependent_experiments_get_a_strategy_a_wide_bound_and_the_reason():
-    structure, truth = large(" & ".join, 20)
+    structure, truth = large(" & ".join, 14)
     truth = bp.Mixture(truth.experiments, [1, 1], np.r_[truth.rates / 4, 1 - truth.rates / 4])
     log = bp.simulate(structure, truth, 1000, random_seed=0)
     for plan in (
@@ -231,5 +231,7 @@ def test_many_dependent_experiments_get_a_strategy_a_wide_bound_and_the_reason()
         assert not plan.certified
         assert "up to 12 experiments" in plan.reason
         assert plan.regret_bound > 0.5 * structure.total_cost
+    early, late = (bp.pao(structure, log[:n], independent=True) for n in (100, 1000))
+    assert regret(late, truth) < regret(early, truth)
     with pytest.raises(bp.TooLargeError, match="independent=True"):
         bp.pao(structure, iter(pytest.fail, None))

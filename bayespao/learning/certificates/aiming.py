@@ -44,6 +44,8 @@ class Aiming:
     Each look sets, for every experiment, the share of the next items on which it is followed up.
     """
 
+    is_slow = False
+
     def __init__(self, structure: Structure, goal: Goal, trials: Trials) -> None:
         self._structure, self._goal, self._trials = structure, goal, trials
         self._known = known_rates(structure.experiments, goal.known)

@@ -13,7 +13,7 @@ def assessed(choice: Choice, population: Population, goal: Goal, objection: str)
     strategy, bound, epsilon, remark = choice
     structure, counts = population.structure, population.counts
     reason = explain(structure, counts, bound, epsilon, independent=goal.independent)
-    words = " ".join(filter(None, (objection, reason, remark)))
+    words = " ".join(filter(None, (objection, reason, remark * (bound > epsilon))))
     return Assessment(strategy, bound, epsilon, words, population, assumed=not objection)
 
 

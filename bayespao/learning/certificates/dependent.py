@@ -25,7 +25,7 @@ class Betting:
     """The prover of the default certificate."""
 
     book: Book
-    hopeless = False
+    hopeless = is_slow = False
 
     def __post_init__(self) -> None:
         self._lesson = Lesson(written_order(self.book.structure), run_everything)

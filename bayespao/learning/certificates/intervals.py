@@ -17,25 +17,21 @@ from bayespao.strategy.solution import NotApplicable
 from bayespao.strategy.strategy import Strategy
 from bayespao.structure.structure import Structure
 
+_SLOW = "For a large rule of this shape the bound is loose, and can take millions of items."
+
 
 class Bounded(NamedTuple):
     """The best strategy found for some rates, and its cost there.
 
     `bound` is on its regret anywhere in a box, and `blame` is how much each interval's width adds.
+    `remark` tells the user what else keeps the bound wide.
     """
 
     strategy: Strategy
     cost: float
     bound: float
     blame: Floats
-
-    @property
-    def remark(self) -> str:
-        """What to tell the user of an optimiser's gap, which is inside the bound."""
-        if self.strategy.is_optimal:
-            return ""
-        gap = self.cost - self.strategy.lower_bound
-        return f"The strategy is not proved optimal for the estimates, which adds {gap:.3g}."
+    remark: str
 
 
 def bound_over(structure: Structure, box: Box, estimate: Floats, effort: float = 1.0) -> Bounded:
@@ -44,14 +40,20 @@ def bound_over(structure: Structure, box: Box, estimate: Floats, effort: float =
     method = "depth-first" if tree and len(tree.parent) > 1 else None
     strategy = optimize(structure, rates, method=method, effort=effort)
     cost, prices = float(strategy.expected_cost(rates)), np.array(structure.prices)
+    remarks = []
     if tree:
         bound, blame = exchange_bound(tree, strategy.table.experiment, prices, box)
     else:
-        least, blame = _least_optimum(structure, box, estimate, strategy, effort)
+        floor = _hopeful_optimum(structure, box, estimate, strategy, effort)
+        least, blame = floor or _coupled_optimum(structure, box, estimate, strategy.lower_bound)
+        remarks += [] if floor else [_SLOW]
         table = strategy.full_table
         most = np.inf if table is None else _most_cost(*table, *box)
         bound = most - least if most > least * (1 + 1e-12) else 0.0
-    return Bounded(strategy, cost, min(bound, trivial_bound(strategy)), blame)
+    if not strategy.is_optimal:
+        gap = cost - strategy.lower_bound
+        remarks += [f"The strategy is not proved optimal for the estimates, which adds {gap:.3g}."]
+    return Bounded(strategy, cost, min(bound, trivial_bound(strategy)), blame, " ".join(remarks))
 
 
 def _independent(structure: Structure, rates: Floats) -> Mixture:
@@ -67,25 +69,37 @@ def _shallow_tree(structure: Structure) -> AndOrTree | None:
     return None
 
 
-def _least_optimum(
+def _hopeful_optimum(
     structure: Structure, box: Box, estimate: Floats, strategy: Strategy, effort: float
-) -> tuple[float, Floats]:
-    """Return a floor on the optimum anywhere in the box, and each experiment's part in that."""
-    widths = box.high - box.low
-    with suppress(NotApplicable):  # every strategy is an order, and is cheapest if it stops soonest
+) -> tuple[float, Floats] | None:
+    """Return a floor on the optimum of an AND or an OR, and each experiment's part in the slack.
+
+    Every strategy is then an order, and is cheapest at the corner where it stops soonest.
+    """
+    try:
         literals = np.array(conjunction(structure.circuit, relaxed=True).literals)
-        hopeful = estimate.copy()
-        hopeful[literals >> 1] = np.column_stack(box)[literals >> 1, literals & 1]
-        rival = optimize(structure, _independent(structure, hopeful), effort=effort)
-        return rival.lower_bound, widths * (_earliness(strategy) + _earliness(rival))
-    # At the estimate, the true optimum goes astray on an item only if an outcome differs. The
-    # chance of that is at most a knapsack: the errors of what it can afford to run.
-    errors = np.maximum(box.high - estimate, estimate - box.low) * (widths > 0)
+    except NotApplicable:
+        return None
+    hopeful = estimate.copy()
+    hopeful[literals >> 1] = np.column_stack(box)[literals >> 1, literals & 1]
+    rival = optimize(structure, _independent(structure, hopeful), effort=effort)
+    return rival.lower_bound, (box.high - box.low) * (_earliness(strategy) + _earliness(rival))
+
+
+def _coupled_optimum(
+    structure: Structure, box: Box, estimate: Floats, floor: float
+) -> tuple[float, Floats]:
+    """Return the same for any rule, given a floor on the optimum at the estimate.
+
+    There the true optimum goes astray on an item only if an outcome differs. The chance of that is
+    at most a knapsack: the errors of what it can afford to run.
+    """
+    errors = np.maximum(box.high - estimate, estimate - box.low) * (box.high > box.low)
     prices = np.maximum(structure.prices, 1e-300)
     order = np.argsort(-errors / prices)
-    afforded = np.diff(np.minimum(prices[order].cumsum(), strategy.lower_bound), prepend=0.0)
+    afforded = np.diff(np.minimum(prices[order].cumsum(), floor), prepend=0.0)
     runs = np.where(prices[order] > 1e-9 * structure.total_cost, afforded / prices[order], 1.0)
-    return max(strategy.lower_bound - structure.total_cost * (runs @ errors[order]), 0.0), widths
+    return max(floor - structure.total_cost * (runs @ errors[order]), 0.0), errors
 
 
 def _earliness(strategy: Strategy) -> Floats:

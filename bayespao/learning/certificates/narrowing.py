@@ -76,6 +76,11 @@ class Narrowing:
         book = Book(useful_rivals(lattice_of(structure)), _for_bets(goal), epsilon, random_seed)
         return cls(book, goal, Trials.of(book.counts()))
 
+    @property
+    def is_slow(self) -> bool:
+        """Whether so many rivals are left that a look takes about a second."""
+        return len(self._rivals.level) > 200_000
+
     def lesson(self) -> Lesson:
         """Return what to run on the next item."""
         return self._lesson
@@ -96,11 +101,13 @@ class Narrowing:
         margin = math.inf if self._bound <= epsilon else -math.inf
         asked = np.zeros(len(self._rivals.slot), np.uint16) if latest else self._rivals.asked()
         aim = epsilon if self._goal.epsilon else _SLACK * epsilon
-        for place, claim in enumerate(self._claims(corners)):
-            regret = claim.strategy.expected_cost(rates) - best.lower_bound
+        claims = self._claims(corners)
+        costs = [float(claim.strategy.expected_cost(rates)) for claim in claims]
+        affordable = min(costs, default=0.0) if self.is_slow else best.lower_bound + epsilon
+        for place, claim in enumerate(claims):
             if claim.ceiling <= epsilon:
                 margin = math.inf
-            elif regret < epsilon or any(bet.bettor is latest for bet in claim.bets):
+            elif costs[place] <= affordable or any(bet.bettor is latest for bet in claim.bets):
                 if claim.floor > epsilon:  # ε has fallen, so it must beat them all again
                     claim = replace(claim, rivals=self._rivals, floor=0.0)
                 floor = max(aim, claim.floor)

@@ -24,7 +24,7 @@ def explain(
         scarcest = int(counts.trials.argmin())
         if (trials := counts.trials[scarcest]) < counts.n_items / 10:
             ran = f"{names[scarcest]!r} ran on only {trials:,} of {counts.n_items:,} items"
-            return f"The bound is above ε, and {ran}. Run the scarce ones more, or raise ε."
+            return f"The bound is above ε, and {ran}. Give more items on which it runs, or raise ε."
     else:
         gaps = (counts.patterns == NOT_RUN) & (structure.resolve(counts.patterns)[1] == 1)
         lacking = counts.totals @ gaps.any(axis=1) / counts.n_items
