@@ -70,7 +70,8 @@ def plot_strategy(
         A figure to draw on, in place of a new one.
     """
     if isinstance(strategy, Plan):
-        strategy, p = strategy.strategy, strategy.population.mixture if p is None else p
+        p = strategy.population.mixture if p is None else p
+        strategy = strategy.strategy
     if not isinstance(strategy, Strategy):
         raise BayesPAOError(
             f"Cannot draw a {type(strategy).__name__}; give a strategy or a plan, such as "
