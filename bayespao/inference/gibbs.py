@@ -1,6 +1,9 @@
 """Posterior draws of latent classes, by Gibbs sampling on pattern counts."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import repeat
 
 import numpy as np
 from numba import njit
@@ -67,8 +70,9 @@ def _gibbs(
     weights = np.tile(start.weights, (chains, draws, 1))
     rates = np.tile(start.rates, (chains, draws, 1, 1))
     given = sample.patterns, sample.weights, sample.a, sample.b, sample.class_weight
-    for chain in range(chains):
-        _chain(*given, weights[chain], rates[chain], thinning, rng)
+    with ThreadPoolExecutor() as threads:  # each chain has its own stream, so their order is moot
+        run = partial(_chain, *given)
+        list(threads.map(run, weights, rates, repeat(thinning), rng.spawn(chains)))
     order = label_order(sample.with_known(rates), sample.with_known(start.rates))
     return Classes(
         np.take_along_axis(weights, order, axis=2),
@@ -76,7 +80,7 @@ def _gibbs(
     )
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _chain(
     patterns: NDArray[np.int8],
     amounts: Floats,

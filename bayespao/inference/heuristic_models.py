@@ -31,22 +31,28 @@ def error_model(solved: Solved, *, heavy_tails: bool = False) -> pm.Model:
     floor, it is censored there. Without that the nodes of a solution, which were picked for being
     cheap, would stand for their siblings, and the heuristic would seem to overestimate.
     """
-    families, known, band = solved.families(), solved.known, solved.bands[1]
-    rough_slope, rough_noise = solved.rough_fit
-    typical = solved.typical[band]
-    coords = families.coords() | {"solved_node": np.flatnonzero(known)}
+    families, known = solved.families(), solved.known
+    floored = np.flatnonzero(~known & np.isfinite(solved.at_least))
+    coords = families.coords() | {"solved_node": np.flatnonzero(known), "floored_node": floored}
     with pm.Model(coords=coords) as model:
-        family_mean, within = _hierarchy(families.prior, families.level)
-        centre = family_mean[families.siblings.group]
-        seen = pm.Data("costs_to_go", solved.cost_to_go[known], dims="solved_node")
-        truth = pm.Normal("cost_to_go", centre[known], within, observed=seen, dims="solved_node")
+        # Every number is data, not a constant, so that one compilation serves all data sets.
+        family = pm.Data("family_of", families.siblings.group, dims="node")
+        band = pm.Data("band_of", solved.bands[1], dims="node")
+        unknown = pm.Data("unknown", (~known).astype(float), dims="node")
+        revealed = pm.Data("solved_at", np.flatnonzero(known), dims="solved_node")
+        typical = pm.Data("typical_cost_to_go", solved.typical, dims="depth")
+        rough_slope, rough_noise = map(pm.Data, ("rough_slope", "rough_noise"), solved.rough_fit)
 
-        slope = pm.LogNormal("slope", np.log(rough_slope), 0.1)
-        bias = pm.Normal("bias", (rough_slope - 1) * solved.typical, 3 * rough_noise, dims="depth")
-        noise = pm.LogNormal("noise", np.log(rough_noise), 1.0, dims="depth")[band]
-        true = centre[np.flatnonzero(known)].set(truth)
-        mean = typical + bias[band] + slope * (true - typical)
-        scatter = pt.sqrt(noise**2 + ~known * (slope * within) ** 2)
+        family_mean, within = _hierarchy(families.prior, families.level, as_data=True)
+        centre = family_mean[family]
+        seen = pm.Data("costs_to_go", solved.cost_to_go[known], dims="solved_node")
+        truth = pm.Normal("cost_to_go", centre[revealed], within, observed=seen, dims="solved_node")
+
+        slope = pm.LogNormal("slope", pt.log(rough_slope), 0.1)
+        bias = pm.Normal("bias", (rough_slope - 1) * typical, 3 * rough_noise, dims="depth")
+        noise = pm.LogNormal("noise", pt.log(rough_noise), 1.0, dims="depth")[band]
+        mean = (typical + bias)[band] + slope * (centre[revealed].set(truth) - typical[band])
+        scatter = pt.sqrt(noise**2 + unknown * (slope * within) ** 2)
         seen = pm.Data("estimates", solved.estimate, dims="node")
         residual = seen - mean
         if heavy_tails:
@@ -56,20 +62,28 @@ def error_model(solved: Solved, *, heavy_tails: bool = False) -> pm.Model:
         else:
             pm.Normal("estimate", mean, scatter, observed=seen, dims="node")
 
-        if len(floored := np.flatnonzero(~known & np.isfinite(solved.at_least))):
-            noise2 = (noise[floored] / slope) ** 2
+        if len(floored):
+            at = pm.Data("floored_at", floored, dims="floored_node")
+            floor = pm.Data("at_least", solved.at_least[floored], dims="floored_node")
+            noise2 = (noise[at] / slope) ** 2
             factor = noise2 / (noise2 + within**2)
-            belief = centre[floored] + (1 - factor) * residual[floored] / slope
-            margin = (belief - solved.at_least[floored]) / (within * pt.sqrt(factor))
+            belief = centre[at] + (1 - factor) * residual[at] / slope
+            margin = (belief - floor) / (within * pt.sqrt(factor))
             pm.Potential("floors", pm.logcdf(pm.Normal.dist(), margin).sum())
     return model
 
 
-def _hierarchy(prior: FamilyPrior, level: Integers) -> tuple[pt.TensorVariable, pt.TensorVariable]:
+def _hierarchy(
+    prior: FamilyPrior, level: Integers, *, as_data: bool = False
+) -> tuple[pt.TensorVariable, pt.TensorVariable]:
     """Add the true costs to go; return each family's mean, and the spread within families."""
-    within = pm.HalfCauchy("within", prior.within)
-    between = pm.HalfCauchy("between", prior.between)
-    above = pm.Normal("depth_mean", prior.depth_mean, prior.depth_sd, dims="depth")[level]
+    given = pm.Data if as_data else lambda name, value, dims=None: value
+    within = pm.HalfCauchy("within", given("within_scale", prior.within))
+    between = pm.HalfCauchy("between", given("between_scale", prior.between))
+    middle = given("depth_prior_mean", prior.depth_mean, dims="depth")
+    width = given("depth_prior_sd", prior.depth_sd)
+    depth_mean = pm.Normal("depth_mean", middle, width, dims="depth")
+    above = depth_mean[given("depth_of", level, dims="family")]
     if prior.centred:
         return pm.Normal("family_mean", above, between, dims="family"), within
     offset = pm.Normal("family_offset", dims="family")
