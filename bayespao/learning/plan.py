@@ -13,6 +13,7 @@ from bayespao.inference.population import Population
 from bayespao.learning.course import Assessment
 from bayespao.learning.goal import Goal
 from bayespao.logs.counts import Counts
+from bayespao.logs.simulate import generator
 from bayespao.strategy.orders import written_order
 from bayespao.strategy.strategy import Strategy
 from bayespao.structure.structure import Structure
@@ -175,12 +176,7 @@ def fixed_seed(random_seed: int | np.random.Generator | None) -> int:
     """Return a whole number that stands for `random_seed` at every later stage, and in files."""
     if isinstance(random_seed, int) and 0 <= random_seed < 2**63:
         return random_seed
-    try:
-        return int(np.random.default_rng(random_seed).integers(2**63))
-    except (TypeError, ValueError):
-        raise BayesPAOError(
-            f"random_seed is {random_seed!r}; give a whole number of at least 0, or a Generator."
-        ) from None
+    return int(generator(random_seed).integers(2**63))
 
 
 def make_plan(

@@ -50,6 +50,11 @@ class Mixture(Summary):
         object.__setattr__(self, "weights", weights / weights.sum())
         object.__setattr__(self, "rates", rates)
 
+    @classmethod
+    def independent(cls, experiments: tuple[str, ...], rates: NDArray[np.float64]) -> Self:
+        """Return the mixture of one class, with a rate for each experiment."""
+        return cls(experiments, np.ones(1), rates[None])
+
     def to_record(self) -> dict[str, Any]:
         """Return plain data from which `from_record` rebuilds the mixture."""
         return {"experiments": list(self.experiments), "weights": self.weights, "rates": self.rates}
@@ -72,7 +77,7 @@ def as_mixture(structure: DecisionStructure, p: Mapping[str, float] | Mixture) -
     """Return independent rates or a mixture as a mixture in the order of the experiments."""
     names = tuple(structure.experiments)
     if not isinstance(p, Mixture):
-        return Mixture(names, np.ones(1), as_rates(structure, p)[None, :])
+        return Mixture.independent(names, as_rates(structure, p))
     if p.experiments == names:
         return p
     if sorted(p.experiments) != sorted(names):

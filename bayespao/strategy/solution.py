@@ -53,7 +53,7 @@ class Problem:
 
     def of_class(self, rates: Floats) -> Self:
         """Return the problem of independent experiments with these rates."""
-        one_class = Mixture(self.mixture.experiments, np.ones(1), rates[None].clip(0, 1))
+        one_class = Mixture.independent(self.mixture.experiments, rates.clip(0, 1))
         return replace(self, mixture=one_class)
 
     @cached_property

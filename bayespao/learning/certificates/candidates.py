@@ -71,7 +71,7 @@ def _hedged(structure: Structure, counts: Counts, goal: Goal, random_seed: int) 
     known = known_rates(names, goal.known)
     draws = np.vstack([a / (a + b), rng.beta(a, b, (_DRAWS, len(names)))])
     draws = np.where(np.isnan(known), draws, known)
-    pool = _optima(structure, [Mixture(names, np.ones(1), rates[None]) for rates in draws])
+    pool = _optima(structure, [Mixture.independent(names, rates) for rates in draws])
     costs = np.array([pick.strategy.expected_costs(draws) for pick in pool])
     least = costs.min(axis=0)
     merits = np.exp(3 * (least - costs) / max(goal.tolerance(least[0]), 1e-300))
@@ -84,9 +84,7 @@ def _hedged(structure: Structure, counts: Counts, goal: Goal, random_seed: int) 
     for k in np.argsort(weights)[-_HEDGES:]:
         if weights[k] > weights.max() / 12:
             typical = np.average(draws, axis=0, weights=merits[k]).clip(0, 1)
-            picks.append(
-                _Pick(pool[k].strategy, Mixture(names, np.ones(1), typical[None]), weights[k])
-            )
+            picks.append(_Pick(pool[k].strategy, Mixture.independent(names, typical), weights[k]))
     return picks
 
 

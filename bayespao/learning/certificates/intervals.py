@@ -36,7 +36,7 @@ class Bounded(NamedTuple):
 
 def bound_over(structure: Structure, box: Box, estimate: Floats, effort: float = 1.0) -> Bounded:
     """Return the strategy for `estimate`, with the least bound that the structure's shape gives."""
-    rates, tree = _independent(structure, estimate), _shallow_tree(structure)
+    rates, tree = Mixture.independent(structure.experiments, estimate), _shallow_tree(structure)
     method = "depth-first" if tree and len(tree.parent) > 1 else None
     strategy = optimize(structure, rates, method=method, effort=effort)
     cost, prices = float(strategy.expected_cost(rates)), np.array(structure.prices)
@@ -54,10 +54,6 @@ def bound_over(structure: Structure, box: Box, estimate: Floats, effort: float =
         gap = cost - strategy.lower_bound
         remarks += [f"The strategy is not proved optimal for the estimates, which adds {gap:.3g}."]
     return Bounded(strategy, cost, min(bound, trivial_bound(strategy)), blame, " ".join(remarks))
-
-
-def _independent(structure: Structure, rates: Floats) -> Mixture:
-    return Mixture(structure.experiments, np.ones(1), rates[None])
 
 
 def _shallow_tree(structure: Structure) -> AndOrTree | None:
@@ -82,7 +78,7 @@ def _hopeful_optimum(
         return None
     hopeful = estimate.copy()
     hopeful[literals >> 1] = np.column_stack(box)[literals >> 1, literals & 1]
-    rival = optimize(structure, _independent(structure, hopeful), effort=effort)
+    rival = optimize(structure, Mixture.independent(structure.experiments, hopeful), effort=effort)
     return rival.lower_bound, (box.high - box.low) * (_earliness(strategy) + _earliness(rival))
 
 

@@ -132,7 +132,7 @@ class Narrowing:
 
     def _optimum(self) -> tuple[Strategy, Mixture]:
         structure = self._book.structure
-        rates = Mixture(structure.experiments, np.ones(1), self._trials.estimate(self._known)[None])
+        rates = Mixture.independent(structure.experiments, self._trials.estimate(self._known))
         return optimize(structure, rates), rates
 
     def _corners(self) -> Corners:
