@@ -6,7 +6,7 @@ project = "bayespao"
 release = metadata.version(project)
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
-exclude_patterns = ["_build"]
+exclude_patterns = ["_build", "jupyter_execute"]
 default_role = "code"
 
 myst_enable_extensions = ["dollarmath"]
