@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
-from bayespao.inference.heuristic_families import Families, toward
-from bayespao.inference.heuristic_spread import Floats, Grid, normalised
+from bayespao.inference.heuristic_families import Families
+from bayespao.inference.heuristic_fit import toward
+from bayespao.inference.heuristic_spread import Floats, Grid, log_likelihood, normalised
 
 CHAINS, DRAWS = 4, 500
 CELLS = 64
@@ -73,11 +74,11 @@ def _spreads(families: Families, rng: np.random.Generator) -> Floats:
     def mass_of(within: Grid, between: Grid) -> Floats:
         reading, variance = siblings.means(within.spread2[:, None, None])
         log_mass = _depth_means(families, reading, variance + between.spread2[:, None])[2]
-        alone = siblings.log_likelihood(within.spread2) + within.log_prior(prior.within)
+        alone = log_likelihood(siblings, within.spread2, True) + within.log_prior(prior.within)
         return normalised(log_mass + alone[:, None] + between.log_prior(prior.between))
 
-    within = siblings.grid(prior.within, CELLS)
-    between = families.by_depth(prior.within**2).grid(prior.between, CELLS)
+    within = Grid.of(siblings, prior.within, CELLS)
+    between = Grid.of(families.by_depth(prior.within**2), prior.between, CELLS)
     for _ in range(3):
         mass = mass_of(within, between)
         within, between = within.zoom(mass.sum(axis=1)), between.zoom(mass.sum(axis=0))

@@ -1,56 +1,45 @@
 r"""How far true values spread around the means of their groups, given noisy readings of them.
 
 The model is :math:`y_i \sim N(m_g, \sigma_i^2 + \tau^2)` with a flat prior on each group's mean.
-It serves siblings within families, and families within a depth.
+It serves siblings within families, and families within a depth. What a running search needs of it
+is compiled, and so is written as free functions.
 """
 
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 type Floats = NDArray[np.float64]
 type Integers = NDArray[np.integer]
 
-BLOCK = 2**20
-"""Most cells of a grid-by-reading table that are held at once."""
 
-
-@dataclass(frozen=True)
-class Groups:
+class Groups(NamedTuple):
     """Readings with known noise variances, in contiguous groups that begin at `starts`."""
 
     value: Floats
     variance: Floats
     starts: Integers
 
-    @cached_property
+    @property
     def sizes(self) -> Integers:
         """The number of readings in each group."""
-        return np.concatenate((self.starts, [len(self.value)]))[1:] - self.starts
+        return np.diff(self.starts, append=len(self.value))
 
-    @cached_property
+    @property
     def group(self) -> Integers:
         """The group of each reading."""
         return self.each(np.arange(len(self.starts)))
 
-    @cached_property
+    @property
     def deviation(self) -> Floats:
         """Each reading less the plain mean of its group."""
         return self.value - self.each(self.sum(self.value) / self.sizes)
-
-    @cached_property
-    def typical_variance(self) -> float:
-        """The middle noise variance of the readings that have noise; 0 if none has."""
-        noisy = self.variance[self.variance > 0]
-        return float(np.partition(noisy, len(noisy) // 2)[len(noisy) // 2]) if len(noisy) else 0.0
-
-    @property
-    def freedom(self) -> int:
-        """The degrees of freedom left once each group has its mean."""
-        return len(self.value) - len(self.starts)
 
     def sum(self, by_reading: Floats) -> Floats:
         """Add up the last axis within each group."""
@@ -66,42 +55,103 @@ class Groups:
         variance = 1 / self.sum(weight)
         return self.sum(weight * self.value) * variance, variance
 
-    def log_likelihood(self, spread2: Floats, *, restricted: bool = True) -> Floats:
-        """Return the log likelihood, up to a constant, of each squared spread.
 
-        The group means are integrated out if `restricted`, and maximised over otherwise.
-        """
-        if self.variance.min() == self.variance.max():
-            total = self.variance[0] + spread2
-            count = self.freedom if restricted else len(self.value)
-            return -0.5 * (count * np.log(total) + self.deviation @ self.deviation / total)
-        parts = []
-        for block in blocks(len(spread2), len(self.value)):
-            weight = 1 / (self.variance + spread2[block, None])
-            precision, pull = self.sum(weight), self.sum(weight * self.deviation)
-            squares = weight @ self.deviation**2 - (pull * pull / precision).sum(axis=1)
-            lost = np.log(precision).sum(axis=1) if restricted else 0
-            parts.append(0.5 * (np.log(weight).sum(axis=1) - lost - squares))
-        return np.concatenate(parts)
-
-    def reach(self, scale: float) -> float:
-        """Return the larger of `scale` and the observed spread."""
-        return max(scale, math.sqrt(self.deviation @ self.deviation / max(self.freedom, 1)))
-
-    def grid(self, scale: float, points: int) -> "Grid":
-        """Return a grid that resolves both a narrow prior and the observed spread."""
-        return Grid(math.sqrt(scale * self.reach(scale)), points)
+@register_jitable
+def freedom(groups: Groups) -> int:
+    """Return the degrees of freedom left once each group has its mean."""
+    return len(groups.value) - len(groups.starts)
 
 
-def blocks(rows: int, width: int) -> list[slice]:
-    """Cut the rows of a table into slices of about `BLOCK` cells."""
-    step = max(1, BLOCK // max(width, 1))
-    return [slice(row, row + step) for row in range(0, rows, step)]
+@register_jitable
+def rows_of(groups: Groups, group: int) -> range:
+    """Return the positions of a group's readings."""
+    starts = groups.starts
+    return range(starts[group], starts[group + 1] if group + 1 < len(starts) else len(groups.value))
+
+
+@njit(cache=True)
+def squares(groups: Groups) -> float:
+    """Return the sum of the squared deviations from the groups' plain means."""
+    result = 0.0
+    for group in range(len(groups.starts)):
+        count = mean = 0.0
+        for row in rows_of(groups, group):
+            count += 1
+            mean += groups.value[row]
+        for row in rows_of(groups, group):
+            result += (groups.value[row] - mean / count) ** 2
+    return result
+
+
+@register_jitable
+def reach(groups: Groups, scale: float) -> float:
+    """Return the larger of `scale` and the observed spread."""
+    return max(scale, math.sqrt(squares(groups) / max(freedom(groups), 1)))
+
+
+@njit(cache=True)
+def typical_variance(groups: Groups) -> float:
+    """Return the middle noise variance of the readings that have noise; 0 if none has."""
+    variance = groups.variance
+    if _all_equal(variance):
+        return variance[0] if len(variance) else 0.0
+    exact = 0
+    for own in variance:
+        exact += own == 0
+    return variance[np.argsort(variance)[(len(variance) + exact) // 2]]
+
+
+@njit(cache=True)
+def _all_equal(values: Floats) -> bool:
+    differ = False
+    for value in values:
+        differ |= value != values[0]
+    return not differ
+
+
+@njit(cache=True, error_model="numpy")
+def log_likelihood(groups: Groups, spread2: Floats, restricted: bool) -> Floats:
+    """Return the log likelihood, up to a constant, of each squared spread.
+
+    The group means are integrated out if `restricted`, and maximised over otherwise.
+    """
+    value, variance, points = groups.value, groups.variance, len(spread2)
+    result = np.zeros(points)
+    if len(value) and _all_equal(variance):
+        count, scatter = freedom(groups) if restricted else len(value), squares(groups)
+        for at in range(points):
+            total = variance[0] + spread2[at]
+            result[at] = -0.5 * (count * math.log(total) + scatter / total)
+        return result
+
+    # Each reading is predicted from the earlier ones of its group. Logs are dear, so one is taken
+    # of a product of densities' scales only when that nears the end of a float's range.
+    mean, unsure, product = np.zeros(points), np.zeros(points), np.ones(points)
+    for group in range(len(groups.starts)):
+        for row in rows_of(groups, group):
+            is_first, is_extreme = row == groups.starts[group], False
+            for at in range(points):
+                total = variance[row] + spread2[at]
+                if is_first:
+                    mean[at], unsure[at] = value[row], total
+                    product[at] *= 1.0 if restricted else total
+                else:
+                    miss, weight = value[row] - mean[at], 1 / (total + unsure[at])
+                    result[at] -= 0.5 * miss * miss * weight
+                    product[at] *= total + unsure[at] if restricted else total
+                    mean[at] += unsure[at] * weight * miss
+                    unsure[at] *= weight * total
+                is_extreme |= (product[at] < 1e-60) | (product[at] > 1e60)
+            if is_extreme or row + 1 == len(value):
+                for at in range(points):
+                    result[at] -= 0.5 * math.log(product[at])
+                    product[at] = 1.0
+    return result
 
 
 def run_starts(labels: np.ndarray) -> Integers:
     """Return the positions at which runs of equal labels begin."""
-    return np.concatenate(([len(labels) > 0], labels[1:] != labels[:-1])).nonzero()[0]
+    return np.flatnonzero(np.concatenate(([len(labels) > 0], labels[1:] != labels[:-1])))
 
 
 @dataclass(frozen=True)
@@ -115,6 +165,11 @@ class Grid:
     points: int
     low: float = 0.0
     high: float = math.pi / 2
+
+    @classmethod
+    def of(cls, groups: Groups, scale: float, points: int) -> "Grid":
+        """Return a grid that resolves both a narrow prior and the observed spread."""
+        return cls(_middle(groups, scale), points)
 
     @property
     def cell(self) -> float:
@@ -132,7 +187,7 @@ class Grid:
 
     def log_prior(self, scale: float) -> Floats:
         """Return the log mass of each cell, up to a constant, under a half-Cauchy prior."""
-        return np.log((self.reach**2 + self.spread2) / (scale**2 + self.spread2))
+        return np.log(_prior_mass(self.spread2, self.reach, scale))
 
     def zoom(self, mass: Floats) -> "Grid":
         """Return a grid of as many points over just the cells that hold the mass."""
@@ -143,25 +198,34 @@ class Grid:
         )
 
 
+@register_jitable
+def _middle(groups: Groups, scale: float) -> float:
+    return math.sqrt(scale * reach(groups, scale))
+
+
+@register_jitable
+def _prior_mass[T: (float, Floats)](spread2: T, middle: float, scale: float) -> T:
+    return (middle**2 + spread2) / (scale**2 + spread2)
+
+
 def normalised(log_mass: Floats) -> Floats:
     """Return probabilities in proportion to `exp(log_mass)`."""
     mass = np.exp(log_mass - log_mass.max())
     return mass / mass.sum()
 
 
-def spread_posterior(groups: Groups, grid: Grid, scale: float) -> Floats:
-    """Return the posterior mass of each cell, under a half-Cauchy prior of the given scale."""
-    return normalised(groups.log_likelihood(grid.spread2) + grid.log_prior(scale))
-
-
 def resolved_posterior(groups: Groups, scale: float, points: int) -> tuple[Grid, Floats]:
     """Return a grid so fine that no cell holds a tenth of the posterior, and each cell's mass."""
-    grid = groups.grid(scale, points)
-    mass = spread_posterior(groups, grid, scale)
+
+    def mass_of(grid: Grid) -> Floats:
+        return normalised(log_likelihood(groups, grid.spread2, True) + grid.log_prior(scale))
+
+    grid = Grid.of(groups, scale, points)
+    mass = mass_of(grid)
     for _ in range(8):
         if mass.max() > 0.1:
             grid = grid.zoom(mass)
-            mass = spread_posterior(groups, grid, scale)
+            mass = mass_of(grid)
     return grid, mass
 
 
@@ -171,15 +235,30 @@ def draw_spread2(groups: Groups, scale: float, size: int, rng: np.random.Generat
     return rng.choice(grid.spread2, size, p=mass)
 
 
-def fitted_spread2(groups: Groups, scale: float) -> tuple[float, float]:
+_UNIT_SPREAD2 = Grid(1.0, 48).spread2
+
+
+@njit(cache=True, error_model="numpy")
+def fitted_spread2(groups: Groups, scale: float, seen2: float, seen: float) -> tuple[float, float]:
     """Return the posterior median of the squared spread, and the variance that its doubt adds.
+
+    Besides the groups, `seen` exact deviations may be known, whose squares add up to `seen2`.
 
     The median sets the shrinkage. The mean would follow the prior's tail when noise swamps the
     spread, and let that noise into the ranking. The tail widens the intervals instead.
     """
-    grid = groups.grid(scale, 48)
-    mass = spread_posterior(groups, grid, scale)
-    median = float(grid.at(np.interp(0.5, mass.cumsum(), np.arange(1, grid.points + 1)))) ** 2
-    noise2 = groups.typical_variance
-    mean_share = mass @ (grid.spread2 / (noise2 + grid.spread2))
-    return median, noise2 * max(float(mean_share) - median / (noise2 + median), 0.0)
+    middle, noise2 = _middle(groups, scale), typical_variance(groups)
+    spread2 = middle**2 * _UNIT_SPREAD2
+    mass = log_likelihood(groups, spread2, True)
+    for at in range(len(mass)):
+        mass[at] -= 0.5 * (seen * math.log(spread2[at]) + seen2 / spread2[at])
+    peak, total, share = mass.max(), 0.0, 0.0
+    for at in range(len(mass)):
+        mass[at] = math.exp(mass[at] - peak) * _prior_mass(spread2[at], middle, scale)
+        total += mass[at]
+        share += mass[at] * spread2[at] / (noise2 + spread2[at])
+    at, left = 0, total / 2
+    while left > mass[at]:
+        at, left = at + 1, left - mass[at]
+    median = (middle * math.tan((at + left / mass[at]) / len(mass) * math.pi / 2)) ** 2
+    return median, noise2 * max(share / total - median / (noise2 + median), 0.0)

@@ -11,12 +11,25 @@ from numpy.typing import ArrayLike
 from bayespao.arguments import number, one_of
 from bayespao.display import Summary
 from bayespao.errors import BayesPAOError
-from bayespao.inference.heuristic_spread import Floats, Grid, Groups, blocks, resolved_posterior
+from bayespao.inference.heuristic_spread import (
+    Floats,
+    Grid,
+    Groups,
+    freedom,
+    log_likelihood,
+    reach,
+    resolved_posterior,
+    squares,
+    typical_variance,
+)
 
 type Estimator = Literal["bayes", "mle", "reml", "james-stein"]
 
 LARGEST = 1e100
 """Readings past this size stay out of every fit, as their squares would overflow."""
+
+BLOCK = 2**20
+"""Most cells of a spread-by-reading table that are held at once."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -107,8 +120,8 @@ def shrink(y: ArrayLike, sigma: ArrayLike, *, method: Estimator = "bayes") -> Sh
     group = Groups(y[used], sigma[used] ** 2, np.zeros(1, int))
     if not used.any():
         prior = math.nan, math.nan
-    elif not group.typical_variance:
-        spare = method != "mle" and group.freedom > 0
+    elif not typical_variance(group):
+        spare = method != "mle" and freedom(group) > 0
         prior = float(group.value.mean()), float(group.value.std(ddof=spare))
     else:
         spread2, mass = _spreads(group, method)
@@ -143,27 +156,26 @@ def _spreads(group: Groups, method: Estimator) -> tuple[Floats, Floats]:
     """Return the squared spreads that the estimator averages over, and their weights."""
     if method != "bayes":
         return np.array([_point_spread2(group, method)]), np.ones(1)
-    grid, mass = resolved_posterior(group, 1.5 * math.sqrt(group.typical_variance), 96)
+    grid, mass = resolved_posterior(group, 1.5 * math.sqrt(typical_variance(group)), 96)
     return grid.spread2, mass
 
 
 def _point_spread2(group: Groups, method: Estimator) -> float:
     count = len(group.value) - {"mle": 0, "reml": 1, "james-stein": 3}[method]
-    squares = float(group.deviation @ group.deviation)
     if count <= 0:
         return math.inf if method == "james-stein" else 0.0
     if group.variance.min() == group.variance.max():
-        return max(squares / count - group.variance[0], 0.0)
+        return max(squares(group) / count - group.variance[0], 0.0)
 
     def misfit(spread2: Floats) -> Floats:
         if method != "james-stein":
-            return -group.log_likelihood(spread2, restricted=method == "reml")
+            return -log_likelihood(group, spread2, method == "reml")
         # Stein's rule sets the standardised sum of squares to n - 3, whatever the variances.
         residual2 = (group.value - group.means(spread2[:, None])[0]) ** 2
         return np.abs((residual2 / (group.variance + spread2[:, None])).sum(axis=1) - count)
 
     # The likelihood can have several peaks, so the whole range is scanned before narrowing.
-    grid = Grid(group.reach(math.sqrt(group.typical_variance)), 64)
+    grid = Grid(reach(group, math.sqrt(typical_variance(group))), 64)
     for _ in range(7):
         grid = grid.zoom(np.eye(grid.points)[misfit(grid.spread2).argmin()])
     return float(grid.spread2.mean()) if grid.low else 0.0
@@ -174,9 +186,10 @@ def _posterior(
 ) -> tuple[Floats, Floats, Floats, float]:
     """Return each value's mean, sd and factor, and the prior's mean, mixed over the spreads."""
     # Kept off 0 and infinity, so that exact readings and "no shrinkage" need no case of their own.
-    spread2 = np.clip(spread2, 1e-30 * group.typical_variance, 1e30 * group.reach(1.0) ** 2)
+    spread2 = np.clip(spread2, 1e-30 * typical_variance(group), 1e30 * reach(group, 1.0) ** 2)
     moments, centre = np.zeros((4, len(group.value))), 0.0
-    for block in blocks(len(mass), len(group.value)):
+    rows = max(1, BLOCK // len(group.value))
+    for block in (slice(row, row + rows) for row in range(0, len(mass), rows)):
         prior2 = spread2[block, None]
         middle, middle_variance = group.means(prior2)
         factor = group.variance / (group.variance + prior2)

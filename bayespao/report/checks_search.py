@@ -9,8 +9,7 @@ import math
 import numpy as np
 from scipy import special
 
-from bayespao.inference.heuristic_families import pool
-from bayespao.inference.heuristic_spread import Floats, Integers
+from bayespao.inference.heuristic_spread import Floats, Integers, freedom
 from bayespao.inference.shrinkage import half_width
 from bayespao.report.checks import Check, convergence_checks, graded, unanswerable
 from bayespao.search.result import SearchResult
@@ -68,12 +67,12 @@ def check_collapse(result: SearchResult) -> Check:
         remedy = 'The search stops early on such families. Use method="pooled".'
         return graded("collapse", share, finding, remedy, warn=share > 0.05, fail=share > 0.25)
     count = siblings.sum(noisy.astype(float))
-    if (freedom := float(np.maximum(count - 1, 0).sum())) < FEWEST:
+    if (spare := float(np.maximum(count - 1, 0).sum())) < FEWEST:
         return unanswerable("collapse", "Too few nodes have siblings.")
     weight = noisy / np.where(noisy, siblings.variance, 1)
     centre = siblings.sum(weight * siblings.deviation) / np.where(count, siblings.sum(weight), 1)
-    ratio = weight @ (siblings.deviation - siblings.each(centre)) ** 2 / freedom
-    rare = special.chdtr(freedom, ratio * freedom) < RARE
+    ratio = weight @ (siblings.deviation - siblings.each(centre)) ** 2 / spare
+    rare = special.chdtr(spare, ratio * spare) < RARE
     return graded(
         "collapse",
         ratio,
@@ -108,10 +107,10 @@ def check_normality(result: SearchResult) -> Check:
     paired = siblings.each(siblings.sizes > 1)
     scatter = (siblings.variance + within2 - siblings.each(unsure))[paired]
     residual = (siblings.value - siblings.each(centre))[paired] / np.sqrt(scatter + 1e-12 * within2)
-    if siblings.freedom < 30 or residual.std() < 1e-6:
+    if freedom(siblings) < 30 or residual.std() < 1e-6:
         return unanswerable("normality", "Fewer than 30 estimates differ from a sibling's.")
     skew, kurtosis = stats.skew(residual), stats.kurtosis(residual)
-    rare = stats.normaltest(residual).pvalue ** (siblings.freedom / len(residual)) < RARE
+    rare = stats.normaltest(residual).pvalue ** (freedom(siblings) / len(residual)) < RARE
     remedy = "Wild estimates inflate the spread. Use a median of repeats, or give noise by state."
     return graded(
         "normality",
@@ -127,14 +126,12 @@ def check_normality(result: SearchResult) -> Check:
 def check_bias(result: SearchResult) -> Check:
     """Check the pooled estimates against revealed costs to go, and along the solution."""
     nodes, families = result.nodes, result.families
-    fit = pool(families, families.spreads)
-    mean, sd = nodes.beliefs(fit)
+    scored, levels = result.scored(pooled=True)
+    mean, sd = scored["mean"], scored["sd"]
     error, noise = mean - nodes.revealed_to_go(result.goal), np.sqrt(nodes.variance)
     trials: list[tuple[Floats, float, str]] = []
     if len(known := _revealed(result)) >= FEWEST:
-        shared = (fit.loading**2 * fit.level_variance[families.node_level])[
-            np.isin(families.node, known)
-        ]
+        shared = scored["loading"][known] ** 2 / levels["precision"][nodes.depth[known]]
         spread2 = max(error[known].var(ddof=1), np.mean(sd[known] ** 2))
         allowed = 3.5 * math.sqrt(spread2 / len(known) + shared.mean()) + 0.02 * noise[known].mean()
         trials.append((error[known], float(allowed), "nodes whose cost to go was revealed"))
@@ -179,6 +176,5 @@ def check_admissible(result: SearchResult) -> Check:
 
 def _revealed(result: SearchResult) -> Integers:
     """Return the noisy nodes whose true cost to go the search came to know."""
-    nodes = result.nodes
-    fitted = nodes.fitted
+    nodes, fitted = result.nodes, result.fitted
     return fitted[np.isfinite(nodes.true_to_go[fitted]) & (nodes.variance[fitted] > 0)]

@@ -38,13 +38,13 @@ def plot_search(
     nodes, most = result.nodes, whole_number("max_nodes", max_nodes, low=1)
     depth, total = nodes.path_lengths(), nodes.cost + result.beliefs[0]
     points = np.column_stack([depth, total])
-    expanded = _spaced(nodes.fitted[nodes.status[nodes.fitted] >= EXPANDED], most)
-    waiting = _spaced(nodes.fitted[nodes.status[nodes.fitted] < EXPANDED], most)
+    expanded = _spaced(result.fitted[nodes.status[result.fitted] >= EXPANDED], most)
+    waiting = _spaced(result.fitted[nodes.status[result.fitted] < EXPANDED], most)
     goals = _spaced(np.flatnonzero(nodes.status == GOAL), most)
 
     figure = new_figure(figure, 7.5, 4.5)
     axes = figure.subplots()
-    linked = expanded[np.isin(nodes.parent[expanded], nodes.fitted)]
+    linked = expanded[np.isin(nodes.parent[expanded], result.fitted)]
     linked = np.r_[linked, goals[np.isin(nodes.parent[goals], expanded)]]
     lines = np.stack([points[nodes.parent[linked]], points[linked]], axis=1)
     to_goal = nodes.status[linked] == GOAL
@@ -60,7 +60,7 @@ def plot_search(
     title = f"{result.status.capitalize()}: {result.expanded:,} expanded, {result.generated:,} seen"
     if result.goal is not None:
         path = nodes.lineage(result.goal)
-        path = path[np.isin(path, nodes.fitted) | (path == result.goal)]
+        path = path[np.isin(path, result.fitted) | (path == result.goal)]
         axes.plot(
             *points[path].T, color="C1", lw=2, marker="*", ms=11, markevery=[-1], label="solution"
         )
@@ -122,7 +122,7 @@ def plot_shrinkage(
 
 
 def _children(result: SearchResult, parent: int | None) -> Integers:
-    fitted = result.nodes.fitted
+    fitted = result.fitted
     family = result.nodes.family[fitted]
     if parent is None:
         return fitted[family == np.bincount(family + 1, minlength=1).argmax() - 1]

@@ -12,17 +12,15 @@ from bayespao.arguments import number, one_of, whole_number
 from bayespao.errors import BayesPAOError
 from bayespao.inference.error_model import ErrorModel
 from bayespao.progress import progress_bar
+from bayespao.search.beam import Beam
 from bayespao.search.estimates import Estimator, Noise
-from bayespao.search.frontier import Beam, Frontier
-from bayespao.search.keys import Conventional, Paper
-from bayespao.search.loop import Limits, run
-from bayespao.search.nodes import DROPPED, Nodes, name
-from bayespao.search.pooled import Pooled
+from bayespao.search.frontier import Frontier
+from bayespao.search.loop import Limits, begin, run
+from bayespao.search.nodes import DROPPED, name
 from bayespao.search.problem import InBulk, Problem, Successors, checked_state
 from bayespao.search.result import SearchResult
 
-METHODS = {"pooled": (Pooled, 2.0), "paper": (Paper, 1.0), "conventional": (Conventional, 1.0)}
-"""Each method's keys, and its default z."""
+DEFAULT_Z = {"pooled": 2.0, "paper": 1.0, "conventional": 1.0}
 
 
 def bhs(
@@ -75,7 +73,8 @@ def bhs(
     beam_width : int, optional
         Search a layer at a time, and keep only this many nodes of each.
     max_expansions, max_seconds : optional
-        Stop at this limit, with the best solution so far. Time is checked between expansions.
+        Stop at this limit, with the best solution so far. Time is checked between expansions,
+        and does not include the compiling that the first search needs.
     error_model : ErrorModel, optional
         From `fit_error_model`. Its bias is taken off each estimate.
     batched : bool
@@ -96,46 +95,49 @@ def bhs(
     ('solved', ['a', 'b', 'c', 'd'], 4.0)
     """
     started = monotonic()
-    scoring, default_z = METHODS[one_of("method", method, tuple(METHODS))]
-    z = default_z if z is None else number("z", z, low=-inf)
+    one_of("method", method, tuple(DEFAULT_Z))
+    z = DEFAULT_Z[method] if z is None else number("z", z, low=-inf)
     _check_callables(successors=successors, heuristic=heuristic, is_goal=is_goal)
     _check_options(error_model, batched, executor)
     most = inf if max_expansions is None else whole_number("max_expansions", max_expansions)
     deadline = inf if max_seconds is None else started + number("max_seconds", max_seconds)
-    seed = int(seeded(random_seed).integers(2**63))
-
+    if isinstance(random_seed, np.random.Generator | None):
+        random_seed = int(np.random.default_rng(random_seed).integers(2**63))
+    seed = whole_number("random_seed", random_seed)
     width = None if beam_width is None else whole_number("beam_width", beam_width, low=1)
 
-    nodes = Nodes(checked_state(start))
-    estimator = Estimator(nodes, noise, error_model)
-    keys = scoring(nodes, z)
-    frontier = (
-        Frontier(nodes, estimator, keys) if width is None else Beam(nodes, estimator, keys, width)
-    )
+    checked_state(start)
+    frontier = Frontier(start, z) if width is None else Beam(start, z, width)
+    estimator = Estimator(frontier, method, noise, error_model)
     problem = Problem(successors, heuristic, is_goal)
     if batched or executor is not None:
-        bulk = InBulk(problem, nodes.index, executor)
+        bulk = InBulk(problem, frontier.index, executor)
         bulk.prepare([start])
         problem = bulk.problem
 
-    goal: int | None = 0
-    expanded, limit = 0, None
-    if frontier.begin(problem):
+    limit = None
+    if begin(problem, frontier, estimator):
         if method != "pooled" and noise is None and error_model is None and not estimator.repeated:
             raise BayesPAOError(
                 f"method={method!r} needs a noise, and the heuristic gave one number; give noise=, "
                 "return repeated estimates, or leave method out for A*."
             )
+        if max_seconds is not None:
+            deadline += _seconds_to_compile(method, estimator.noisy)
         with progress_bar("Expanding", total=max_expansions, show=progressbar) as progress:
             limits = Limits(most, deadline, progress if progressbar else None)
-            goal, expanded, limit = run(problem, frontier, limits)
+            watched = progressbar or min(most, deadline) < inf
+            try:
+                limit = run(problem, frontier, estimator, limits if watched else None)
+            finally:
+                frontier.halt()
+    nodes, goal = frontier.table(), frontier.goal
     if limit is None and goal is None and DROPPED in nodes.status:
         limit = "beam_width"
-    frontier.queue.clear()
     return SearchResult(
         status="stopped" if limit else "exhausted" if goal is None else "solved",
         limit=limit,
-        expanded=expanded,
+        expanded=int(frontier.search["expanded"]),
         method=method if estimator.noisy else "A*",
         z=z,
         beam_width=width,
@@ -143,16 +145,16 @@ def bhs(
         random_seed=seed,
         corrected=error_model is not None,
         goal=goal,
-        states=nodes.states,
-        nodes=nodes.table(),
+        states=frontier.states,
+        nodes=nodes,
     )
 
 
-def seeded(random_seed: int | np.random.Generator | None) -> np.random.Generator:
-    """Return the generator for a seed that is checked first."""
-    if not isinstance(random_seed, np.random.Generator | None):
-        whole_number("random_seed", random_seed)
-    return np.random.default_rng(random_seed)
+def _seconds_to_compile(method: Any, noisy: bool) -> float:
+    """Run a search of two steps, so that compiling does not use up a time limit."""
+    started = monotonic()
+    bhs(0, lambda x: [(x + 1, 1)], float, lambda x: x > 1, noise=float(noisy), method=method)
+    return monotonic() - started
 
 
 def _check_callables(**functions: object) -> None:

@@ -9,8 +9,11 @@ from bayespao.arguments import number
 from bayespao.errors import BayesPAOError
 from bayespao.inference.error_model import ErrorModel
 from bayespao.inference.shrinkage import LARGEST
-from bayespao.search.nodes import DEAD_END, Nodes, name
+from bayespao.search.frontier import Frontier
+from bayespao.search.nodes import DEAD_END, OPEN, name
+from bayespao.search.paper import score_alone
 from bayespao.search.problem import noted
+from bayespao.search.queue import NEW
 
 type Noise = float | Callable[[Any], float] | None
 
@@ -73,66 +76,72 @@ class RepeatNoise:
 
 
 class Estimator:
-    """Turns the answers that the loop left in `estimate` into numbers, and sets their `variance`.
+    """Does for new nodes what compiled code cannot: repeats, noise by state and corrections.
 
     Attributes
     ----------
-    variance : float
-        The noise variance that a node starts with.
     noisy : bool
         Whether any estimate has noise. It turns true at the first repeats that differ.
     busy : bool
-        Whether `finish` has anything to do.
+        Whether `finish` has anything to do after the start.
     repeated : bool
         Whether any answer has held repeats.
     """
 
-    def __init__(self, nodes: Nodes, noise: Noise, error_model: ErrorModel | None) -> None:
-        self.nodes, self.noise, self.error_model = nodes, noise, error_model
+    def __init__(
+        self, frontier: Frontier, method: str, noise: Noise, error_model: ErrorModel | None
+    ) -> None:
+        self.frontier, self.method = frontier, method
+        self.noise, self.error_model = noise, error_model
         self.variance = 0.0 if noise is None or callable(noise) else _variance("noise", noise)
-        self.busy = callable(noise) or error_model is not None
-        self.noisy = self.busy or self.variance > 0
+        self.noisy = callable(noise) or error_model is not None or self.variance > 0
+        self.busy = callable(noise) or error_model is not None or method == "paper"
         self.pending: dict[int, tuple[int, float]] = {}
         self.repeats = RepeatNoise()
         self.repeated = False
+        frontier.search["variance"] = self.variance if error_model is None else 0.0
+        frontier.search["is_scored"] = method == "paper"
 
-    def read(self, node: int) -> bool:
-        """Make a number of a node's answer; return whether it needs no more from `finish`."""
-        nodes, answer = self.nodes, self.nodes.estimate[node]
-        if isinstance(answer, float) and -LARGEST < answer < LARGEST:
-            nodes.estimate[node] = nodes.outlook[node] = float(answer)
-            return True
-        mean, count, squares = read_answer(answer, nodes.states[node])
-        nodes.estimate[node] = nodes.outlook[node] = mean
+    def read(self, at: int, answer: object) -> None:
+        """Make a number of the answer for the newest state, which has this place in the inbox."""
+        mean, count, squares = read_answer(answer, self.frontier.states[-1])
+        self.frontier.inbox["estimate"][at] = mean
         if mean == inf:
-            nodes.status[node] = DEAD_END
+            self.frontier.inbox["status"][at] = DEAD_END
         elif count and self.noise is None and self.error_model is None:
-            self.pending[node] = count, squares
+            self.pending[at] = count, squares
             self.repeated |= count > 1
-        else:
-            return True
-        self.busy = True
-        return False
+            self.busy = True
 
-    def finish(self, family: list[int], depth: int) -> list[int]:
-        """Give the new siblings their noise, and return those that are no dead end."""
-        estimate, variance = self.nodes.estimate, self.nodes.variance
-        family = [node for node in family if estimate[node] < inf]
+    def finish(self, written: int) -> None:
+        """Give their noise to the new siblings among this many places of the inbox."""
+        frontier = self.frontier
+        known, _, estimate, variance, status = frontier.columns
+        new = [at for at in range(written) if known[at] == NEW]
+        states = zip(new, frontier.states[len(frontier.states) - len(new) :], strict=True)
+        if not (family := {at: state for at, state in states if status[at] == OPEN}):
+            return
+        depth = frontier.depth
         if self.pending:
             variances = self.repeats.variances(list(self.pending.values()), depth)
-            for node, own in zip(self.pending, variances, strict=True):
-                variance[node] = own
+            for at, own in zip(self.pending, variances, strict=True):
+                variance[at] = own
             self.noisy |= any(variances)
             self.pending.clear()
-        if callable(self.noise):
-            for node in family:
-                variance[node] = _variance_of(self.noise, self.nodes.states[node])
+        if self.noise is not None:
+            for at, state in family.items():
+                variance[at] = (
+                    _variance_of(self.noise, state) if callable(self.noise) else self.variance
+                )
         if self.error_model is not None:
             offset, gain, noise = self.error_model.correction(depth)
-            for node in family:
-                estimate[node] = offset + gain * estimate[node]
-                variance[node] = gain**2 * (noise**2 if self.noise is None else variance[node])
-        return family
+            for at in family:
+                estimate[at] = offset + gain * estimate[at]
+                variance[at] = gain**2 * (noise**2 if self.noise is None else variance[at])
+        if self.method == "paper":
+            score_alone(frontier.inbox, list(family), frontier.inbox["step"][list(family)])
+        elif self.method == "pooled" and self.noisy and not frontier.learns:
+            frontier.learn()
 
 
 def _variance_of(noise_of: Callable[[Any], float], state: Any) -> float:

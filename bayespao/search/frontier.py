@@ -1,22 +1,19 @@
-"""The nodes that wait to be expanded, best-first or a layer at a time."""
+"""The nodes that wait to be expanded, and the tables that hold them."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from heapq import heappush
+from collections.abc import Hashable, Iterator
+from dataclasses import fields
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from bayespao.search.estimates import Estimator
-from bayespao.search.keys import Conventional
-from bayespao.search.nodes import DROPPED, GOAL, OPEN, Nodes
-from bayespao.search.problem import Problem, noting, start_is_goal
+from bayespao.search.nodes import GOAL, NODE, Nodes, NodeTable
+from bayespao.search.pooled import FIT, LEVEL
+from bayespao.search.queue import EDGE, NEW, SEARCH, stretch
+from bayespao.search.refit import refit
 
-type Column = list[float] | dict[int, float]
-
-GROWTH, LEAST, SETTLED = 0.5, 16, 1000
-"""Keys are renewed when the nodes have grown by half, and by 16; past 1,000, when they treble."""
+GROWTH, LEAST, SETTLED = 0.25, 16, 1000
+"""Keys are renewed when the nodes have grown by a quarter and by 16; past 1,000, trebled."""
 
 DIVE = 16
 """A search that learns first follows the best child for up to this many steps.
@@ -24,143 +21,132 @@ DIVE = 16
 A goal's cost is exact, so an early solution anchors the beliefs about every depth above it.
 """
 
-WINDOW, MOST_LAYERS = 2000, 50
-"""A beam fits its model to the latest layers that hold this many nodes."""
+FIRST_ROWS, MANY_ROWS = 1024, 65_536
+"""The table starts with room for the first, and quadruples up to the second; then it adds 30%."""
 
 
-class Queue(NamedTuple):
-    """A priority queue. Of nodes whose keys tie the latest is next, and states are not compared.
+class Columns(NamedTuple):
+    """What the loop writes in the inbox. A memoryview takes a number faster than an array does."""
 
-    The heap holds each key once, as a bare float, which compares much faster than a tuple.
-    """
-
-    heap: list[float]
-    first: dict[float, int]
-    later: defaultdict[float, list[int]]
-
-    @classmethod
-    def empty(cls) -> "Queue":
-        """Return a new queue."""
-        return cls([], {}, defaultdict(list))
-
-    def clear(self) -> None:
-        """Empty the queue in place."""
-        for part in self:
-            part.clear()
-
-    def add(self, waiting: Iterable[int], cost: Column, outlook: Column) -> None:
-        """Push the given nodes."""
-        heap, first, later = self
-        for node in waiting:
-            if (key := cost[node] + outlook[node]) in first:
-                later[key].append(node)
-            else:
-                first[key] = node
-                heappush(heap, key)
-
-    def add_ahead(self, node: int) -> None:
-        """Push a node in front of all others."""
-        self.add([node], {node: -inf}, {node: 0.0})
-
-    def members(self) -> set[int]:
-        """Return the nodes in the queue."""
-        return set(self.first.values()).union(*self.later.values())
+    known: memoryview
+    step: "memoryview[float]"
+    estimate: "memoryview[float]"
+    variance: "memoryview[float]"
+    status: memoryview
 
 
 class Frontier:
-    """A best-first queue, whose keys are worked out again as the evidence grows.
+    """A best-first search's tables, and when its keys are worked out again.
 
-    The loop pops from `queue` and pushes to `intake`. Here they are the same.
+    Attributes
+    ----------
+    index, states
+        The row of each state, and the state of each row.
+    nodes, inbox, levels, search, fits
+        What compiled code works on; see `NODE`, `EDGE`, `LEVEL`, `SEARCH` and `FIT`.
     """
 
-    def __init__(self, nodes: Nodes, estimator: Estimator, keys: Conventional) -> None:
-        self.nodes, self.estimator, self.keys = nodes, estimator, keys
-        self.queue = self.intake = Queue.empty()
-        self.fitted = 1
-        self.due, self.dive = (2.0, DIVE) if keys.learns else (inf, 0)
+    def __init__(self, start: Hashable, z: float) -> None:
+        self.index, self.states = {start: 0}, [start]
+        self.nodes, self.levels = np.empty(FIRST_ROWS, NODE), np.zeros(FIRST_ROWS, LEVEL)
+        self.searches, self.fits = np.zeros(1, SEARCH), np.zeros(1, FIT)
+        self.search = search = self.searches[0]
+        search["z"], search["best"], search["due"] = z, inf, inf
+        search["goal"] = search["parent"] = -1
+        self.learns, self.fitted, self.layer = False, 1, np.zeros(1, np.int64)
+        self.running: Iterator[int] = iter(())
+        self._empty_inbox(64)
 
-    def begin(self, problem: Problem) -> bool:
-        """Take in the start; return whether there is anything to search for."""
-        nodes, start = self.nodes, self.nodes.states[0]
-        if start_is_goal(problem.is_goal, start):
-            nodes.status[0] = GOAL
+    @property
+    def rows(self) -> Nodes:
+        """The part of the table that is in use."""
+        return self.nodes[: self.search["count"]]
+
+    @property
+    def depth(self) -> int:
+        """The depth of the new nodes in the inbox."""
+        return self.nodes["depth"].item(self.search["parent"]) + 1 if self.search["count"] else 0
+
+    @property
+    def goal(self) -> int | None:
+        """The best goal found."""
+        return None if self.search["goal"] < 0 else int(self.search["goal"])
+
+    def plant(self) -> None:
+        """Move the start from the inbox to the table."""
+        self.nodes[:1], self.search["count"] = np.zeros(1, NODE), 1
+        start = self.nodes[0]
+        start["parent"] = start["family"] = -1
+        for column in ("estimate", "variance", "status"):
+            start[column], self.inbox[column][0] = self.inbox[column][0], 0
+        if start["status"] == GOAL:
+            self.search["goal"] = 0
+
+    def learn(self) -> None:
+        """Pool the estimates from now on."""
+        self.learns = True
+        self.search["due"], self.search["dive"] = 0, DIVE * (self.goal is None)
+
+    def stretches(self) -> Iterator[Iterator[int]]:
+        """Yield runs of nodes to expand, with the tables grown or the keys renewed between them."""
+        while True:
+            tables = self.nodes, self.inbox, self.levels, self.searches, self.fits
+            self.running = stretch(self.layer, *tables)
+            del tables
+            yield self.running
+            self.running = iter(())
+            if self.search["parent"] >= 0:
+                self._grow()
+            elif self.search["is_refused"] or not self.renew():
+                return
+
+    def halt(self) -> None:
+        """End the current stretch. A compiled generator frees its memory only if it ends."""
+        self.search["is_halted"] = True
+        next(self.running, None)
+        self.search["is_halted"] = False
+
+    def room_for(self, edges: int) -> Columns:
+        """Return the columns of an inbox that has room for this many edges."""
+        if edges > len(self.inbox):
+            self.halt()
+            self._empty_inbox(edges + edges // 4)
+        return self.columns
+
+    def _empty_inbox(self, size: int) -> None:
+        self.inbox = np.zeros(size, EDGE)
+        self.inbox["known"] = NEW
+        self.columns = Columns._make(self.inbox[column].data for column in Columns._fields)
+
+    def _grow(self) -> None:
+        """Make room for what waits in the inbox."""
+        size, wanted = len(self.nodes), int(self.search["count"] + self.search["written"])
+        if wanted > size:
+            size = max(wanted, 4 * size if size < MANY_ROWS else int(1.3 * size))
+            self.nodes = _copied(self.rows, size)
+        if self.depth >= len(self.levels):
+            self.levels = np.concatenate([self.levels, np.zeros_like(self.levels)])
+
+    def renew(self) -> bool:
+        """Work out the keys again if there is news, and return whether there was."""
+        count = len(self.states)
+        # Before stopping, 1% more nodes are news. With any fewer, refits could take quadratic time.
+        if not self.learns or count < min(self.search["due"], 1.01 * self.fitted):
             return False
-        with noting("the heuristic", start):
-            nodes.estimate[0], nodes.variance[0] = problem.heuristic(start), self.estimator.variance
-        self.estimator.read(0)
-        self.admit([0], 0)
+        refit(self.rows, self.levels, self.fits, True)
+        self.fitted = count
+        self.search["due"] = count + max(LEAST, GROWTH * count) if count < SETTLED else 3 * count
         return True
 
-    def admit(self, family: list[int], depth: int) -> None:
-        """Score and enqueue new siblings."""
-        estimator, nodes = self.estimator, self.nodes
-        if estimator.busy and not (family := estimator.finish(family, depth)):
-            return
-        if estimator.noisy:
-            self.keys.score(family, depth)
-        if estimator.noisy and family[-1] >= self.due:
-            self._rekey()
-        else:
-            self.intake.add(family, nodes.cost, nodes.outlook)
-        if self.dive and estimator.noisy:
-            self.dive -= 1
-            self.queue.add_ahead(min(family, key=lambda x: nodes.cost[x] + nodes.outlook[x]))
-
-    def end_dive(self) -> None:
-        """Take note of the first solution."""
-        if self.dive and self.estimator.noisy:
-            self._rekey()
-        self.dive = 0
-
-    def refill(self, best: float) -> bool:
-        """Look again before stopping; return whether any node now promises less than `best`."""
-        if self.keys.learns and self.estimator.noisy and self.fitted < len(self.nodes.states):
-            self._rekey()
-        return bool(self.queue.heap) and self.queue.heap[0] < best
-
-    def _rekey(self) -> None:
-        nodes = self.nodes
-        self.queue.clear()
-        self.keys.refit(0)
-        self.fitted = count = len(nodes.states)
-        self.due = count + max(LEAST, GROWTH * count) if count < SETTLED else 3 * count
-        waiting = (np.array(nodes.status) == OPEN).nonzero()[0]
-        self.queue.add(waiting.tolist(), nodes.cost, nodes.outlook)
+    def table(self) -> NodeTable:
+        """Return the nodes of a search that is over."""
+        self.index.clear()
+        self.nodes.resize(self.search["count"], refcheck=False)  # No view outlives a stretch.
+        return NodeTable(*(self.nodes[column.name] for column in fields(NodeTable)))
 
 
-class Beam(Frontier):
-    """A queue that holds one layer, while the next gathers in `intake` to be cut to `width`."""
-
-    def __init__(self, nodes: Nodes, estimator: Estimator, keys: Conventional, width: int) -> None:
-        super().__init__(nodes, estimator, keys)
-        self.width, self.intake, self.due, self.dive = width, Queue.empty(), inf, 0
-        self.layer_starts = [0]
-        self.once_kept: set[int] = set()
-
-    def refill(self, best: float) -> bool:
-        """Move on to the next layer; return whether any of it promises less than `best`."""
-        nodes, cost, outlook = self.nodes, self.nodes.cost, self.nodes.outlook
-        waiting = [node for node in self.intake.members() if nodes.status[node] == OPEN]
-        self.intake.clear()
-        self.queue.clear()
-        nodes.settle()
-        if self.keys.learns and self.estimator.noisy and waiting:
-            self.keys.refit(self._window())
-        self.layer_starts.append(len(nodes.states))
-        keyed = sorted((cost[node] + outlook[node], outlook[node], node) for node in waiting)
-        ranked = [node for key, _, node in keyed if key < best and cost[node] < best]
-        self.queue.add(ranked[: self.width], cost, outlook)
-        self.once_kept.update(ranked[: self.width])
-        for node in ranked[self.width :]:
-            nodes.status[node] = DROPPED
-            if node not in self.once_kept:
-                # Any later path may offer it again. It has no children, so no cycle can form.
-                cost[node] = inf
-        return bool(ranked)
-
-    def _window(self) -> int:
-        """Return the first node of the latest layers that together fill a window."""
-        starts, count = self.layer_starts, len(self.nodes.states)
-        while len(starts) > 2 and (count - starts[1] >= WINDOW or len(starts) > MOST_LAYERS):
-            del starts[0]
-        return starts[0]
+def _copied(rows: Nodes, size: int) -> Nodes:
+    """Return a table that begins with these rows. Bytes copy several times faster than fields."""
+    table = np.empty(size, NODE)
+    table[: len(rows)].view(np.uint8)[:] = rows.view(np.uint8)
+    return table

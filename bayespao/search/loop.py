@@ -1,143 +1,128 @@
-"""The one search loop: Table 1 of the report, extended to graphs."""
+"""The one search loop: Table 1 of the report, extended to graphs.
+
+This half calls the user's functions. `search.queue` is the other, and chooses the nodes.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from heapq import heappop, heappush
+from itertools import chain
 from math import inf
 from time import monotonic
 
+import numpy as np
+
 from bayespao.inference.shrinkage import LARGEST
+from bayespao.search.estimates import Estimator
 from bayespao.search.frontier import Frontier
-from bayespao.search.nodes import DEAD_END, EXPANDED, GOAL, MERGED, OPEN
-from bayespao.search.problem import Problem, noted, refuse_edge
+from bayespao.search.nodes import GOAL
+from bayespao.search.problem import (
+    Problem,
+    check_edges,
+    listed_edges,
+    noted,
+    noting,
+    start_is_goal,
+)
 
-CHEAPER = 1 - 1e-13
-"""A second path must beat the first by more than the rounding of a long sum."""
+PLAIN = frozenset({float, int, np.float64, np.int64})
+"""Answers of these types go straight into the table."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Limits:
     """When to give up, and whom to tell of progress."""
 
     expansions: float
     deadline: float
     progress: Callable[[float], None] | None
+    spent: int = 0
 
-    def reached(self, expanded: int) -> str | None:
-        """Return the name of a limit that has been reached."""
-        if self.progress is not None:
-            self.progress(expanded)
-        if expanded >= self.expansions:
+    def reached(self) -> str | None:
+        """Return the name of a limit that has been reached; or else count one more expansion."""
+        if self.progress is not None and not self.spent % (1 + self.spent // 256):
+            self.progress(self.spent)
+        if self.spent >= self.expansions:
             return "max_expansions"
+        self.spent += 1
         return "max_seconds" if monotonic() >= self.deadline else None
 
-    def next_look(self, expanded: int) -> float:
-        """Return the count of expansions at which to call `reached` next."""
-        if self.deadline < inf:
-            return expanded + 1
-        return min(self.expansions, expanded + 1 + expanded // 256 if self.progress else inf)
+
+def begin(problem: Problem, frontier: Frontier, estimator: Estimator) -> bool:
+    """Take in the start; return whether there is anything to search for."""
+    start = frontier.states[0]
+    if reached := start_is_goal(problem.is_goal, start):
+        frontier.inbox["status"][0] = GOAL
+    else:
+        with noting("the heuristic", start):
+            answer = problem.heuristic(start)
+        estimator.read(0, answer)
+        estimator.finish(1)
+    frontier.plant()
+    return not reached
 
 
-def run(problem: Problem, frontier: Frontier, limits: Limits) -> tuple[int | None, int, str | None]:
-    """Expand nodes until none promises to beat the best goal found, or a limit is reached.
+def run(
+    problem: Problem, frontier: Frontier, estimator: Estimator, limits: Limits | None
+) -> str | None:
+    """Expand nodes until none promises to beat the best goal found; return any limit reached.
 
-    Returns the best goal, the count of expansions, and the limit that was reached, if any. The
-    body is one function on local names, with the queue's push and pop written out, because a call
-    for each edge would double its time.
+    The body is one function on local names, because a call for each edge would double its time.
+    For the same reason edges are not checked here: a bad one raises an error or is refused by the
+    queue, and only then is it looked for.
     """
     successors, heuristic, is_goal = problem
-    nodes, estimator, admit = frontier.nodes, frontier.estimator, frontier.admit
-    index, states, status, costs = nodes.index, nodes.states, nodes.status, nodes.cost
-    steps, parents, outlook, depths = nodes.step, nodes.parent, nodes.outlook, nodes.depth
-    estimates, variances, families = nodes.estimate, nodes.variance, nodes.family
-    heap, first, later = frontier.queue
-    next_heap, next_first, next_later = frontier.intake
-    exact, variance, low, high = not estimator.noisy, estimator.variance, -LARGEST, LARGEST
-    best, best_goal, expanded, look, count = inf, None, 0, 0.0, 1
-    family: list[int] = []
-    find, diving = index.get, frontier.dive > 0
+    index, states, claim = frontier.index, frontier.states, frontier.index.setdefault
+    written, count, room, low, high = frontier.searches["written"].data, 1, -1, -LARGEST, LARGEST
+    calling = "successors"
 
-    while (heap and heap[0] < best) or frontier.refill(best):
-        node = tied.pop() if (tied := later.get(heap[0])) else first.pop(heappop(heap))
-        if status[node] or (so_far := costs[node]) >= best:
-            continue
-        if expanded >= look:
-            if limit := limits.reached(expanded):
-                return best_goal, expanded, limit
-            look = limits.next_look(expanded)
-        expanded += 1
-        depth, mark, running = depths[node] + 1, EXPANDED, "successors"
+    for node in chain.from_iterable(frontier.stretches()):
+        if limits and (limit := limits.reached()):
+            return limit
         try:
-            if (edges := successors(states[node])) is None:
-                refuse_edge(states[node], None)
-            for edge in edges:
-                try:
-                    child, step = edge
-                    known, cost = find(child), so_far + step
-                    if not step >= 0.0:
-                        raise ValueError
-                except (TypeError, ValueError):
-                    refuse_edge(states[node], edge)
-                if known is not None:
-                    mark = MERGED
-                    if cost >= costs[known]:
-                        continue
-                    if (cost := so_far + float(step)) >= costs[known] * CHEAPER:
-                        continue
-                    if status[parents[known]] == EXPANDED:
-                        status[parents[known]] = MERGED
-                    costs[known], steps[known], parents[known] = cost, step, node
-                    if was := status[known]:
-                        if was == GOAL and cost < best:
-                            best, best_goal = cost, known
-                        if was in (GOAL, DEAD_END):
-                            continue
-                        status[known] = OPEN
-                    elif family and known >= family[0] and known in family:
-                        continue
-                    key = cost + outlook[known]
-                elif (cost := so_far + float(step)) < inf:
-                    running = "is_goal"
-                    reached = GOAL if is_goal(child) else OPEN
-                    running = "the heuristic"
-                    answer = 0.0 if reached else heuristic(child)
-                    running = "successors"
-                    index[child] = known = count
-                    count += 1
-                    states.append(child)
-                    status.append(reached)
-                    parents.append(node)
-                    steps.append(step)
-                    costs.append(cost)
-                    outlook.append(answer)
-                    estimates.append(answer)
-                    variances.append(variance)
-                    families.append(node)
-                    depths.append(depth)
-                    if reached:
-                        if cost < best:
-                            best, best_goal = cost, known
-                        continue
-                    plain = (type(answer) is float or type(answer) is int) and low < answer < high
-                    if not ((plain or estimator.read(known)) and exact):
-                        family.append(known)
-                        continue
-                    key = cost + outlook[known]
-                else:
-                    continue
-                if key in next_first:
-                    next_later[key].append(known)
-                else:
-                    next_first[key] = known
-                    heappush(next_heap, key)
+            edges = successors(states[node])
+            if type(edges) is not list:
+                edges = listed_edges(states[node], edges)
         except Exception as error:
-            noted(error, running, states[node] if running == "successors" else child)
+            noted(error, "successors", states[node])
             raise
-        status[node] = mark
-        if family:
-            admit(family, depth)
-            family.clear()
-        if diving and best < inf:
-            diving = False
-            frontier.end_dive()
-    return best_goal, expanded, None
+        if len(edges) > room:
+            known, steps, estimates, _, status = frontier.room_for(len(edges))
+            room = len(known)
+        at = 0
+        try:
+            for child, step in edges:
+                steps[at] = step
+                if (row := claim(child, count)) != count:
+                    known[at] = row
+                    at += 1
+                    continue
+                if step == inf:
+                    del index[child]
+                    continue
+                states.append(child)
+                count += 1
+                calling = "is_goal"
+                if is_goal(child):
+                    status[at] = GOAL
+                else:
+                    calling = "the heuristic"
+                    answer = heuristic(child)
+                    if (
+                        (type(answer) is float or type(answer) in PLAIN)
+                        and low < answer
+                        and answer < high
+                    ):
+                        estimates[at] = answer
+                    else:
+                        estimator.read(at, answer)
+                at += 1
+            written[0] = at
+            if estimator.busy:
+                estimator.finish(at)
+        except Exception as error:
+            check_edges(states[node], edges)
+            noted(error, calling, child)
+            raise
+    if frontier.search["is_refused"]:
+        check_edges(states[node], edges)
+    return None

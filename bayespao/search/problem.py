@@ -49,9 +49,7 @@ class InBulk:
                     self.answers[state] = next(answers)
 
     def _successors(self, state: Hashable) -> list[tuple[Any, float]]:
-        if (edges := self.given.successors(state)) is None:
-            refuse_edge(state, None)
-        edges = list(edges)
+        edges = listed_edges(state, self.given.successors(state))
         new: dict[Hashable, None] = {}
         for edge in edges:
             with suppress(TypeError, ValueError):  # The loop says what is wrong with the edge.
@@ -115,14 +113,32 @@ def start_is_goal(is_goal: Callable[[Any], Any], start: Hashable) -> bool:
         return bool(answer)
 
 
-def refuse_edge(state: Any, edge: Any) -> NoReturn:
-    """Say what is wrong with something that `successors` yielded."""
-    if not isinstance(edge, tuple | list) or len(edge) != 2:
+def listed_edges(state: Any, edges: Iterable[tuple[Any, float]] | None) -> list[tuple[Any, float]]:
+    """Return what `successors` gave as a list."""
+    if edges is None:
+        _refuse_shape(state, None)
+    return list(edges)
+
+
+def check_edges(state: Any, edges: Iterable[Any]) -> None:
+    """Say what is wrong with the first bad edge, if there is one."""
+    for edge in edges:
+        try:
+            child, step = edge
+        except (TypeError, ValueError):
+            _refuse_shape(state, edge)
+        checked_state(child)
+        with suppress(TypeError, ValueError, OverflowError):
+            if step >= 0 and float(step) >= 0:
+                continue
         raise BayesPAOError(
-            f"successors gave {name(edge)} for the state {name(state)}; "
-            "give pairs of (child, step_cost), or an empty list where there are none."
+            f"The step from the state {name(state)} to {name(child)} costs {name(step)}; "
+            "give an int or a float of at least 0."
         ) from None
+
+
+def _refuse_shape(state: Any, given: object) -> NoReturn:
     raise BayesPAOError(
-        f"The step from the state {name(state)} to {name(checked_state(edge[0]))} costs "
-        f"{name(edge[1])}; give an int or a float of at least 0."
+        f"successors gave {name(given)} for the state {name(state)}; "
+        "give pairs of (child, step_cost), or an empty list where there are none."
     ) from None

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from bayespao.display import Summary
-from bayespao.inference.heuristic_families import Families, chance_of_any_below, pool
-from bayespao.inference.heuristic_spread import Floats
-from bayespao.inference.shrinkage import shrink
-from bayespao.search.nodes import DROPPED, OPEN, STATUS_NAMES, NodeTable, name
+from bayespao.inference.heuristic_families import Families, chance_of_any_below
+from bayespao.inference.heuristic_spread import Floats, Integers
+from bayespao.search.nodes import DROPPED, OPEN, STATUS_NAMES, Nodes, NodeTable, name
+from bayespao.search.paper import score_alone
+from bayespao.search.pooled import FIT, LEVEL, ceiling, guessed_spread, informs, note_all, score_all
 from bayespao.search.states import decode_states, encode_states
 
 if TYPE_CHECKING:
@@ -79,21 +80,39 @@ class SearchResult(Summary):
         return len(self.states) - 1
 
     @cached_property
+    def fitted(self) -> Integers:
+        """The nodes that inform the model: all but goals, dead ends and their stand-ins."""
+        nodes = self.nodes
+        return np.flatnonzero(informs(nodes.status, nodes.estimate, ceiling(nodes.rows())))
+
+    @cached_property
     def families(self) -> Families:
-        """The estimates that inform the model, by family."""
-        return self.nodes.families(self.nodes.fitted).likelier()
+        """The estimates of `fitted`, by family."""
+        nodes, node = self.nodes, self.fitted[self.nodes.depth[self.fitted].argsort(kind="stable")]
+        columns: list[Any] = [nodes.estimate, nodes.variance, nodes.arrival]
+        columns += [nodes.family, nodes.depth]
+        families = Families.of(node, *(column[node] for column in columns))
+        return replace(families, guess=guessed_spread(nodes.rows())).likelier()
+
+    def scored(self, *, pooled: bool) -> tuple[Nodes, np.ndarray]:
+        """Return rows with the pooled beliefs or the heuristic's own, and the depths' means."""
+        nodes, families, fit = self.nodes.rows(), self.families, np.zeros(1, FIT)[0]
+        levels = np.zeros(self.nodes.depth.max() + 1, LEVEL)
+        if pooled and families.siblings.variance.any():
+            fit["within2"], fit["between2"], fit["doubt2"] = families.spreads
+            fit["ceiling"], fit["totals"] = ceiling(nodes), families.totals
+        note_all(nodes, levels, fit)
+        score_all(nodes, levels, fit)
+        return nodes, levels
 
     @cached_property
     def beliefs(self) -> tuple[Floats, Floats]:
         """The mean and sd of each node's cost to go, by `method`, given all the estimates."""
-        nodes, siblings = self.nodes, self.families.siblings
-        pooled = self.method == "pooled" and siblings.variance.any()
-        mean, sd = nodes.beliefs(pool(self.families, self.families.spreads) if pooled else None)
-        if self.method == "paper" and len(siblings.starts):
-            for kin in np.split(self.families.node, siblings.starts[1:]):
-                fit = shrink(nodes.arrival[kin] + mean[kin], sd[kin], method="mle")
-                mean[kin], sd[kin] = fit.mean - nodes.arrival[kin], fit.sd
-        return mean, sd
+        nodes, _ = self.scored(pooled=self.method == "pooled")
+        if self.method == "paper" and len(self.families.node):
+            for kin in np.split(self.families.node, self.families.siblings.starts[1:]):
+                score_alone(nodes, kin, self.nodes.arrival[kin])
+        return nodes["mean"].copy(), nodes["sd"].copy()
 
     @cached_property
     def prob_better(self) -> float:
@@ -108,9 +127,8 @@ class SearchResult(Summary):
             return float(waiting.any())
         room = self.cost * (1 - 1e-12) - nodes.cost
         room[~waiting | (room <= 0)] = -np.inf
-        if not nodes.variance[nodes.fitted].any():
+        if not (families := self.families).siblings.variance.any():
             return float((nodes.estimate < room).any())
-        families = self.families
         rng = np.random.default_rng(self.random_seed)
         return chance_of_any_below(families, room[families.node], rng)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from bayespao.errors import BayesPAOError
 from bayespao.inference.error_model import ErrorModel, Solved
 from bayespao.inference.heuristic_spread import Integers
-from bayespao.search.bhs import seeded
+from bayespao.logs.simulate import generator
 from bayespao.search.nodes import name
 from bayespao.search.result import SearchResult
 
@@ -50,7 +50,7 @@ def fit_error_model(
     **options
         Passed to `pm.sample`. There are 4 chains of 2,000 draws, unless they say otherwise.
     """
-    rng = seeded(random_seed)
+    rng = generator(random_seed)
     data = gather(solved, rng)
     seed = int(rng.integers(2**63))
     return ErrorModel.sampled(
@@ -105,7 +105,7 @@ def _frame(instance: object) -> pd.DataFrame:
                 "A result's estimates were already corrected by an error model; "
                 "solve the instances without error_model=."
             )
-        instance = instance.to_frame().iloc[instance.nodes.fitted]
+        instance = instance.to_frame().iloc[instance.fitted]
     if not isinstance(instance, pd.DataFrame):
         raise BayesPAOError(f"solved holds {name(instance)}; give search results or DataFrames.")
     if missing := [x for x in ("depth", "estimate", "cost_to_go") if x not in instance]:

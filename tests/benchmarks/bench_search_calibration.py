@@ -41,7 +41,7 @@ def coverage(scale):
             y, truth = first_family(tree)
             fits = [bp.shrink(y, tree.noise, method=method) for method in ("bayes", "mle")]
             result = search(tree, "pooled")
-            nodes = result.nodes.fitted
+            nodes = result.fitted
             to_go = [tree.cost_to_go(result.states[node]) for node in nodes]
             beliefs = (column[nodes] for column in result.beliefs)
             runs.append([*(covered(x.mean, x.sd, truth) for x in fits), covered(*beliefs, to_go)])

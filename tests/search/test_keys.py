@@ -4,9 +4,6 @@ import numpy as np
 import pytest
 
 import bayespao as bp
-from bayespao.inference.heuristic_families import pool
-from bayespao.search.nodes import Nodes
-from bayespao.search.pooled import Pooled
 from models.tour import run as tour
 from models.trees.run import grow, measure, search
 from tests.search import problems
@@ -91,30 +88,6 @@ def test_a_constant_function_of_the_state_is_the_same_as_a_number():
     tree = TREES[1]
     by_state, fixed = (bp.bhs(*tree.problem, noise=x) for x in (lambda _: tree.noise, tree.noise))
     assert by_state.states == fixed.states
-
-
-def test_scoring_between_refits_equals_the_closed_form():
-    rng, nodes = np.random.default_rng(0), Nodes(0)
-    nodes.estimate[0], nodes.status[0], keys = 100.0, 4, Pooled(nodes, z=2.0)
-
-    def add_family(label):
-        first = len(nodes.estimate)
-        nodes.estimate += rng.normal(50, 2, 6).tolist()
-        nodes.variance += rng.uniform(1, 4, 6).tolist()
-        for column, value in [("cost", 1.0), ("outlook", 0.0), ("family", label), ("depth", 1)]:
-            getattr(nodes, column).extend([value] * 6)
-        nodes.status.extend(bytes(6))
-        return list(range(first, first + 6))
-
-    for label in (1, 2, 3):
-        add_family(label)
-    keys.refit(0)
-    readings = nodes.readings()
-    spreads = readings.families(readings.fitted).spreads
-    keys.score(add_family(4), 1)
-    readings = nodes.readings()
-    mean, sd = readings.beliefs(pool(readings.families(readings.fitted), spreads))
-    assert nodes.outlook[-6:] == pytest.approx((mean - 2 * sd)[-6:])
 
 
 def test_pooled_rollouts_find_shorter_tours_than_their_raw_means():

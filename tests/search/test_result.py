@@ -74,7 +74,7 @@ def test_a_search_without_noise_has_a_posterior_too(goal):
 
 def test_a_large_search_has_a_small_posterior():
     result = bp.bhs(*TREE.problem, noise=TREE.noise, method="conventional", z=2)
-    assert len(result.nodes.fitted) > 5000
+    assert len(result.fitted) > 5000
     assert result.idata.nbytes < 40e6
 
 
