@@ -18,7 +18,7 @@ type Instance = SearchResult | pd.DataFrame
 FEWEST_KNOWN = 8
 """The known costs to go that a band of depths needs."""
 
-MOST_BANDS, MOST_FAMILIES, MOST_SIBLINGS = 8, 120, 30
+MOST_BANDS, MOST_FAMILIES, MOST_SIBLINGS, MOST_RIVALS = 8, 120, 30, 300
 """The size of the sample that is fitted."""
 
 
@@ -62,18 +62,24 @@ def gather(solved: Instance | Iterable[Instance], rng: np.random.Generator) -> S
     """Return a sample of the families in which some cost to go is known, spread over the depths."""
     many = isinstance(solved, Iterable) and not isinstance(solved, pd.DataFrame | str)
     frames = [_frame(instance) for instance in (solved if many else [solved])]  # type: ignore
-    if (count := sum(int(frame.known.sum()) for frame in frames)) < FEWEST_KNOWN:
-        raise BayesPAOError(
-            f"The instances hold {count} estimates whose cost to go is known; "
-            f"solve more of them, for at least {FEWEST_KNOWN}."
-        )
+    _require_known(sum(int(frame.known.sum()) for frame in frames))
     nodes = pd.concat(frames, keys=range(len(frames)), names=["instance"]).reset_index("instance")
-    nodes["family"] = nodes.groupby(["instance", "depth", "family"]).ngroup()
-    nodes = nodes[nodes.groupby("family").known.transform("any")].sample(frac=1, random_state=rng)
+    nodes["level"] = nodes.groupby(["instance", "depth"]).ngroup()
+    nodes["family"] = nodes.groupby(["level", "family"]).ngroup()
+    nodes["on_path"] = np.isclose(nodes.cost_to_go, nodes.at_least, rtol=1e-9, atol=0)
+    if alone := _depends_on_the_path(nodes):
+        nodes = nodes[nodes.on_path | nodes.groupby("family").known.transform("all")]
+        _require_known(len(nodes))
+    nodes = nodes.sample(frac=1, random_state=rng)
     firsts = _bands(np.sort(nodes.depth[nodes.known]))
     nodes["depth"] = firsts[np.maximum(firsts.searchsorted(nodes.depth, "right") - 1, 0)]
-    chosen = nodes.drop_duplicates("family").groupby("depth").head(MOST_FAMILIES // len(firsts))
-    nodes = nodes[nodes.family.isin(chosen.family)]
+    if alone:
+        nodes["family"] = nodes.groupby(["instance", "depth"]).ngroup()
+
+    informed = nodes.groupby("family").known.transform("any")
+    families = nodes[informed].drop_duplicates("family").groupby("depth")
+    chosen = nodes[nodes.family.isin(families.head(MOST_FAMILIES // len(firsts)).family)]
+    nodes = pd.concat([chosen, _rivals(chosen, nodes[~informed])])
     nodes = nodes.sort_values(["depth", "family", "known"], ascending=[True, True, False])
     nodes = nodes.groupby("family").head(MOST_SIBLINGS)
     data = Solved(*(nodes[x].to_numpy() for x in Solved.__dataclass_fields__))
@@ -84,6 +90,41 @@ def gather(solved: Instance | Iterable[Instance], rng: np.random.Generator) -> S
             "model; search without an error model."
         )
     return data
+
+
+def _require_known(count: int) -> None:
+    if count < FEWEST_KNOWN:
+        raise BayesPAOError(
+            f"The instances hold {count} estimates whose cost to go is known; "
+            f"solve more of them, for at least {FEWEST_KNOWN}."
+        )
+
+
+def _depends_on_the_path(nodes: pd.DataFrame) -> bool:
+    """Return whether siblings' estimates go with their path costs, as they do in most graphs.
+
+    The model takes siblings as alike before their estimates are seen. Where they are not, those
+    whose cost to go is unknown would distort the bias, and only known ones can measure it.
+    """
+    floored = nodes.dropna(subset="at_least")
+    families = floored.groupby("family")[["at_least", "estimate"]]
+    saving, estimate = (families.transform("mean") - floored[["at_least", "estimate"]]).to_numpy().T
+    covariance, freedom = abs(saving @ estimate), len(floored) - families.ngroups
+    is_large = covariance > 0.1 * (saving @ saving)
+    return bool(
+        is_large and covariance**2 * freedom > 9 * (saving @ saving) * (estimate @ estimate)
+    )
+
+
+def _rivals(chosen: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """Return the nodes of other families that came nearest to beating the chosen solutions' nodes.
+
+    A solution's node is the cheapest of its whole depth, not just of its family. Without these
+    nodes' floors it would seem typical, and the heuristic would seem to overestimate.
+    """
+    rivals = others[others.level.isin(chosen.level[chosen.on_path]) & others.at_least.notna()]
+    ranked = rivals.sort_values("at_least", ascending=False).groupby("level")
+    return ranked.head(MOST_RIVALS // max(ranked.ngroups, 1))
 
 
 def _bands(depths: Integers) -> Integers:

@@ -58,6 +58,13 @@ def test_heavy_tails_ignore_wild_estimates_and_find_the_slope():
     assert offset + gain * 0.7 * np.array([20, 90]) == pytest.approx([20, 90], abs=0.6)
 
 
+@pytest.mark.parametrize(("make", "noise"), [(problems.hops, 3.0), (problems.roads, 0.05)])
+def test_an_unbiased_heuristic_on_a_graph_is_found_unbiased(make, noise):
+    errors = fitted([make(seed, noise).search(z=8) for seed in range(10)])
+    assert abs(np.mean(errors.bias)) < 0.25 * noise
+    assert np.mean(errors.noise) == pytest.approx(noise, rel=0.2)
+
+
 def test_deep_searches_are_cut_into_bands_with_enough_known_costs():
     solved = gather(
         [problems.terrain(seed).search() for seed in range(4)], np.random.default_rng(0)
