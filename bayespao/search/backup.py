@@ -96,7 +96,7 @@ def _cheapest(
     for row in range(first, family_end(nodes, first)):
         child = nodes[row]
         through = child.step + child.mean + child.loading * moved
-        mean, variance, share = _least(mean, variance, through, _own_variance(child, prior, fit))
+        mean, variance, share = lesser(mean, variance, through, _own_variance(child, prior, fit))
         loading = share * loading + (1 - share) * child.loading
     return mean, variance, loading
 
@@ -109,7 +109,7 @@ def _own_variance(node: Record, prior: float, fit: Record) -> float:
 
 
 @njit(cache=True, error_model="numpy")
-def _least(
+def lesser(
     mean: float, variance: float, other: float, other_variance: float
 ) -> tuple[float, float, float]:
     """Return the mean and variance of the lesser of two Normals, and the chance it is the first.

@@ -102,7 +102,7 @@ def search_model_ranks(count):
     template, rng = result.modelled, np.random.default_rng(FRESH)
     truths, posteriors = prior_draws(result.model, count), []
     for truth in truths:
-        families = replace(template, siblings=replace(template.siblings, value=truth["estimate"]))
+        families = replace(template, siblings=template.siblings._replace(value=truth["estimate"]))
         vars(families)["prior"] = template.prior
         posteriors.append(search_posterior(families, rng)["posterior"])
     return ranked("Search, exact draws", truths, posteriors, ["within", "between", "depth_mean"])

@@ -1,6 +1,6 @@
 """Speed and memory of the search
 
-Expansions a second of processor time, the best of seven interleaved runs, with the same Python
+Expansions a second of processor time, the best of 21 interleaved runs, with the same Python
 heuristic and goal test. NetworkX and rustworkx are given their own graphs, built beforehand and not
 timed; `bp.bhs` looks its successors up in a dict. The grid is the Moving AI map lak303d, where a
 family has one or two new nodes. The tree has branching 20 and depth 4. Memory is the peak that
@@ -68,9 +68,9 @@ def jobs(moves, trips, heuristic):
             for start, goal in trips
         )
 
-    seen, tested = [], []
+    seen, tested = [], set()
     networkx(lambda a, b, edge: seen.append(b == moves[a][0][0]) or edge["weight"])
-    rustworkx(lambda goal: lambda x: tested.append(x) or x == goal)
+    rustworkx(lambda goal: lambda x: tested.add((x, goal)) or x == goal)
     by_networkx, by_rustworkx = sum(seen), len(tested) - len(trips)
     return {
         "networkx.astar_path": lambda: networkx() or by_networkx,
@@ -117,7 +117,7 @@ def memory(count):
 def measure(scale):
     table = {}
     for name, work in (("Grid", grid()), ("Tree", tree())):
-        table[name] = rate = rates(work, max(int(7 * scale), 1))
+        table[name] = rate = rates(work, max(int(21 * scale), 1))
         table[f"{name}, over NetworkX"] = rate / rate.iloc[0]
     yield pd.DataFrame(table).reset_index(names="Search")
     yield memory(int(1_000_000 * scale))

@@ -2,6 +2,7 @@
 
 import math
 import time
+import tracemalloc
 from functools import partial
 from itertools import pairwise
 
@@ -70,6 +71,44 @@ def test_published_grid_scenarios(name):
     for start, goal, cost in scenarios[::40]:
         result = bp.bhs(start, moves.get, partial(octile, goal), goal.__eq__)
         assert result.cost == pytest.approx(cost, abs=1e-3)
+
+
+@pytest.mark.parametrize("width", [None, 5000])
+@pytest.mark.parametrize(("size", "degree"), [(3000, 4), (1100, 150)])
+def test_large_graphs_that_reopen_often_give_the_optimum(size, degree, width):
+    rng, graph = np.random.default_rng(0), nx.DiGraph()
+    ends, costs = rng.integers(size, size=size * degree).tolist(), rng.random(size * degree) ** 3
+    graph.add_weighted_edges_from(zip(list(range(size)) * degree, ends, costs, strict=True))
+    graph.add_edge(1, "goal", weight=9)
+    to_go = nx.shortest_path_length(graph, target="goal", weight="weight")
+    bounds = {state: max(cost - 9, 0) * rng.random() for state, cost in to_go.items()}
+    result = bp.bhs_graph(graph, 0, "goal", lambda x, _: bounds.get(x, 0), beam_width=width)
+    assert result.cost == pytest.approx(to_go[0])
+    assert result.expanded > result.generated > 1024
+
+
+@pytest.mark.parametrize("options", [{}, {"noise": 1}, {"noise": 1, "beam_width": 1}])
+def test_a_path_may_be_thousands_of_steps_long(options):
+    result = bp.bhs(0, lambda x: [(x + 1, 1)], lambda x: 2500 - x, lambda x: x == 2500, **options)
+    assert result.path == list(range(2501))
+
+
+def test_a_search_that_is_cut_short_frees_its_tables():
+    def stop_early():
+        bp.bhs(0, lambda x: [(2 * x + 1, 1), (2 * x + 2, 1)], float, lambda _: 0, max_expansions=9)
+
+    stop_early()
+    tracemalloc.start()
+    for _ in range(50):
+        stop_early()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 200_000
+
+
+def test_an_infinite_step_is_no_edge():
+    result = search({"start": [("wall", math.inf), ("goal", 2)]}, {"wall": "never asked"})
+    assert (result.states, result.cost) == (["start", "goal"], 2)
 
 
 def test_a_closed_state_reopens():
@@ -141,6 +180,8 @@ def test_numbers_of_any_kind_serve(kind):
         ({"start": [([1], 1)]}, {}, r"\[1\] cannot be hashed.*tuple"),
         ({"start": [("a", -1)]}, {}, "from the state 'start' to 'a' costs -1"),
         ({"start": [("start", math.nan)]}, {}, "from the state 'start' to 'start' costs nan"),
+        ({"start": [("a", 1)], "a": [("start", -2)]}, {}, "from the state 'a' to 'start' costs -2"),
+        ({"start": [("a", 10**400)]}, {}, "to 'a' costs 1000"),
         ({"start": [("a", None)]}, {}, "costs None"),
         ({"start": ["abc"]}, {}, "pairs of"),
         ({"start": None}, {}, "an empty list"),

@@ -90,6 +90,29 @@ def test_a_constant_function_of_the_state_is_the_same_as_a_number():
     assert by_state.states == fixed.states
 
 
+def test_beliefs_are_those_of_dense_gaussian_conditioning():
+    tree = bp.examples.random_tree(5, random_seed=0)
+    result = bp.bhs(*tree.problem, noise=lambda state: 2.5 + state[1] % 3)
+    nodes, at = result.nodes, result.fitted
+    within2, between2, doubt2 = result.families.spreads
+    family, depth = (x[at, None] == x[at] for x in (nodes.family, nodes.depth))
+    prior = within2 * np.eye(len(at)) + between2 * family + 1e6 * depth
+    gain = prior @ np.linalg.inv(prior + np.diag(nodes.variance[at]))
+    doubt = doubt2 * nodes.variance[at] / (nodes.variance[at] + within2)
+    mean, sd = result.beliefs
+    assert mean[at] == pytest.approx(gain @ nodes.estimate[at], abs=0.01)
+    assert sd[at] ** 2 - doubt == pytest.approx(np.diag(gain) * nodes.variance[at], rel=1e-3)
+
+
+def test_revealed_costs_widen_a_spread_that_the_steps_understate():
+    trees = [problems.ragged_tree(seed, noise=8, size=1000) for seed in range(60)]
+    pooled, conventional = (
+        np.mean([(x.gap(r.cost), r.expanded) for x in trees for r in [x.search(**how)]], axis=0)
+        for how in ({}, {"method": "conventional", "z": 0.5})
+    )
+    assert pooled[0] < min(conventional[0], 0.07)
+
+
 def test_pooled_rollouts_find_shorter_tours_than_their_raw_means():
     distance = tour.straight_lines(np.random.default_rng(0).random((25, 2)))
     pooled, raw = (sum(tour.search(distance, seed, w).cost for seed in range(3)) for w in (None, 1))
