@@ -4,9 +4,13 @@ from collections.abc import Hashable
 from math import inf
 
 import numpy as np
+from numba import njit
 
+from bayespao.inference.heuristic_spread import Integers
 from bayespao.search.frontier import Frontier
-from bayespao.search.nodes import DROPPED, OPEN, NodeTable
+from bayespao.search.heap import ENTRY, pop, push
+from bayespao.search.nodes import DROPPED, OPEN, Nodes, NodeTable
+from bayespao.search.queue import key
 from bayespao.search.refit import refit
 
 WINDOW, MOST_LAYERS = 2000, 50
@@ -27,24 +31,12 @@ class Beam(Frontier):
 
     def renew(self) -> bool:
         """Move on to the next layer; return whether any of it promises to beat the best goal."""
-        nodes, search = self.nodes, self.search
-        offered = nodes["offer"][: search["offers"]].astype(np.int64)
-        nodes["is_offered"][offered], search["offers"] = False, 0
-        offered = offered[nodes["status"][offered] == OPEN]
-        if self.learns and len(offered):
+        if self.learns and self.search["offers"]:
             first = self._window()
             refit(self.rows[first:], self.levels, self.fits, not first)
         self.layer_starts.append(len(self.states))
-
-        cost = nodes["cost"][offered]
-        outlook = nodes["mean"][offered] - search["z"] * nodes["sd"][offered]
-        order = np.lexsort((offered, outlook, cost + outlook))
-        ranked = offered[order[(cost + np.maximum(outlook, 0))[order] < search["best"]]]
-        self.layer, dropped = ranked[: self.width], ranked[self.width :]
-        nodes["was_kept"][self.layer], nodes["status"][dropped] = True, DROPPED
-        # Any later path may offer these again. They have no children, so no cycle can form.
-        nodes["cost"][dropped[~nodes["was_kept"][dropped]]] = inf
-        return len(ranked) > 0
+        self.layer = _cut(self.nodes, self.searches, min(self.width, len(self.states)))
+        return len(self.layer) > 0
 
     def table(self) -> NodeTable:
         """Return the nodes, each dropped one with the cost of its path restored."""
@@ -59,3 +51,28 @@ class Beam(Frontier):
         while len(starts) > 2 and (count - starts[1] >= WINDOW or len(starts) > MOST_LAYERS):
             del starts[0]
         return starts[0]
+
+
+@njit(cache=True)
+def _cut(nodes: Nodes, searches: np.ndarray, width: int) -> Integers:
+    """Return the best of the nodes on offer, the earliest of any that tie, and drop the rest."""
+    search = searches[0]
+    heap, size = np.empty(search.offers, ENTRY), 0
+    for at in range(search.offers):
+        node = nodes[nodes[at].offer]
+        node.is_offered = False
+        if node.status == OPEN and max(key(node, search), node.cost) < search.best:
+            push(heap, size, key(node, search), -np.int64(nodes[at].offer))
+            size += 1
+    search.offers = 0
+
+    layer = np.empty(min(width, size), np.int64)
+    for at in range(len(layer)):
+        layer[at] = -pop(heap, size - at)
+        nodes[layer[at]].was_kept = True
+    for at in range(size - len(layer)):
+        node = nodes[-heap[at].row]
+        node.status = DROPPED
+        if not node.was_kept:
+            node.cost = inf  # Any later path may offer it again. With no children, no cycle forms.
+    return layer

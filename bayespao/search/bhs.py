@@ -123,7 +123,9 @@ def bhs(
                 "return repeated estimates, or leave method out for A*."
             )
         if max_seconds is not None:
-            deadline += _seconds_to_compile(method, estimator.noisy)
+            deadline += _seconds_to_compile(
+                noise=float(estimator.noisy), method=method, beam_width=width
+            )
         with progress_bar("Expanding", total=max_expansions, show=progressbar) as progress:
             limits = Limits(most, deadline, progress if progressbar else None)
             watched = progressbar or min(most, deadline) < inf
@@ -150,10 +152,10 @@ def bhs(
     )
 
 
-def _seconds_to_compile(method: Any, noisy: bool) -> float:
+def _seconds_to_compile(**options: Any) -> float:
     """Run a search of two steps, so that compiling does not use up a time limit."""
     started = monotonic()
-    bhs(0, lambda x: [(x + 1, 1)], float, lambda x: x > 1, noise=float(noisy), method=method)
+    bhs(0, lambda x: [(x + 1, 1)], float, lambda x: x > 1, **options)
     return monotonic() - started
 
 

@@ -47,7 +47,8 @@ def bhs_graph(
             raise BayesPAOError(f"{what} is {name(node)}; give a node of the graph.")
     if heuristic is not None and not callable(heuristic):
         raise BayesPAOError(f"heuristic is {name(heuristic)}; give a function of two nodes.")
-    neighbours, parallel = dict(graph.adjacency()), graph.is_multigraph()
+    # NetworkX's own searches read `_adj` too: its public views are several times slower.
+    neighbours, parallel = graph._adj, graph.is_multigraph()
 
     def successors(node: Hashable) -> list[tuple[Hashable, Any]]:
         edges = neighbours[node].items()
@@ -57,8 +58,8 @@ def bhs_graph(
             return [(to, edge.get(weight, 1)) for to, x in edges for edge in x.values()]
         return [(to, edge.get(weight, 1)) for to, edge in edges]
 
-    estimate = _Toward(heuristic, target) if heuristic else _nothing
-    return bhs(source, successors, estimate, lambda node: node == target, **options)
+    estimate = _Toward(heuristic, target).estimate if heuristic else _nothing
+    return bhs(source, successors, estimate, {target}.__contains__, **options)
 
 
 class _Toward:
@@ -67,7 +68,7 @@ class _Toward:
     def __init__(self, heuristic: Callable[[Any, Any], Any], target: Hashable) -> None:
         self.heuristic, self.target = heuristic, target
 
-    def __call__(self, node: Hashable) -> Any:
+    def estimate(self, node: Hashable) -> Any:
         return self.heuristic(node, self.target)
 
 

@@ -90,15 +90,15 @@ def stretch(
 
 
 @njit(forceinline=True)
-def _key(node: Record, search: Record) -> float:
+def key(node: Record, search: Record) -> float:
+    """Return an optimistic cost of a solution through the node."""
     return node.cost + (node.mean - search.z * node.sd)
 
 
 @njit(forceinline=True)
 def _enqueue(heap: Heap, nodes: Nodes, row: int, search: Record) -> None:
-    key = _key(nodes[row], search)
-    if key < search.best:
-        push(heap, search.queued, key, row)
+    if key(nodes[row], search) < search.best:
+        push(heap, search.queued, key(nodes[row], search), row)
         search.queued += 1
 
 
@@ -108,8 +108,8 @@ def _next(heap: Heap, nodes: Nodes, search: Record) -> int:
     if search.dive:
         least, chosen = math.inf, -1
         for row in range(search.newest, search.count):
-            if nodes[row].status == OPEN and _key(nodes[row], search) < least:
-                least, chosen = _key(nodes[row], search), row
+            if nodes[row].status == OPEN and key(nodes[row], search) < least:
+                least, chosen = key(nodes[row], search), row
         if chosen >= 0:
             search.dive -= 1
             return chosen

@@ -58,7 +58,7 @@ def averages(instances, **options):
 def graphs(scale):
     rows = []
     for label, make, noises in GRAPHS:
-        drawn = [make(FRESH + seed) for seed in range(max(int(40 * scale), 2))]
+        drawn = [make(FRESH + seed) for seed in range(max(int(120 * scale), 2))]
         for noise in noises:
             instances = [x.with_noise(noise) for x in drawn]
             pooled = averages(instances)
