@@ -72,7 +72,7 @@ class RepeatNoise:
             shared = squares / max(freedom, 1)
         if freedom:
             self.latest = squares / freedom
-        return [(BORROWED * shared + ss) / (BORROWED + count - 1) / count for count, ss in repeats]
+        return [_kept((BORROWED * shared + ss) / (BORROWED + n - 1) / n) for n, ss in repeats]
 
 
 class Estimator:
@@ -151,9 +151,14 @@ def _variance_of(noise_of: Callable[[Any], float], state: Any) -> float:
         noted(error, "noise", state)
         raise
     if isinstance(noise, float) and 0 <= noise < LARGEST:
-        return float(noise * noise)
+        return _kept(float(noise * noise))
     return _variance(f"The noise of the state {name(state)}", noise)
 
 
 def _variance(what: str, noise: object) -> float:
-    return min(number(what, noise), LARGEST) ** 2
+    return _kept(min(number(what, noise), LARGEST) ** 2)
+
+
+def _kept(variance: float) -> float:
+    """Take as exact an estimate whose precision would overflow."""
+    return variance if variance > LARGEST**-2 else 0.0

@@ -121,7 +121,7 @@ def score(family: Nodes, level: Record, fit: Record) -> None:
             mean, variance = toward(node.estimate, node.variance, above, unsure, fit.within2)
             if abs(mean - node.estimate) > MOST_MOVE * noise:
                 node.mean += math.copysign(MOST_MOVE * noise, mean - node.estimate)
-            else:
+            elif math.isfinite(mean + variance + fit.doubt2):  # A fit can overflow.
                 factor = node.variance / (node.variance + fit.within2)
                 node.mean, node.sd = mean, math.sqrt(variance + factor * fit.doubt2)
                 node.loading = factor / (1 + precision * fit.between2)
