@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     import pymc as pm
     import xarray as xr
 
-DRAWS = 2000
-"""For each chain. The spread between families mixes slowly when it is near 0."""
+SAMPLING: dict[str, Any] = {"draws": 1500, "target_accept": 0.95}
+"""The spread between families mixes slowly when it is near 0, and needs short steps when not."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +111,8 @@ class ErrorModel(Summary):
         from bayespao.inference.sampling import sample_posterior
 
         model = error_model(solved, heavy_tails=heavy_tails)
-        options.setdefault("draws", DRAWS)
-        idata = sample_posterior(model, random_seed=random_seed, **options)
+        defaults = {"draws": SAMPLING["draws"]} if options.keys() & {"step", "nuts"} else SAMPLING
+        idata = sample_posterior(model, random_seed=random_seed, **defaults | options)
         draws = idata["posterior"]
         noise = draws["noise"] * ((draws["nu"] / (draws["nu"] - 2)) ** 0.5 if heavy_tails else 1)
         fitted = cls(
@@ -141,7 +141,7 @@ class ErrorModel(Summary):
         from bayespao.inference.sampling import sample_posterior
 
         return sample_posterior(
-            self.model, draws=DRAWS, random_seed=self.random_seed, progressbar=False
+            self.model, random_seed=self.random_seed, progressbar=False, **SAMPLING
         )
 
     def correction(self, depth: int) -> tuple[float, float, float]:

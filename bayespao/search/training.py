@@ -48,7 +48,7 @@ def fit_error_model(
     progressbar : bool
         Show the sampler's progress.
     **options
-        Passed to `pm.sample`. There are 4 chains of 2,000 draws, unless they say otherwise.
+        Passed to `pm.sample`. There are 4 chains of 1,500 draws, unless they say otherwise.
     """
     rng = generator(random_seed)
     data = gather(solved, rng)

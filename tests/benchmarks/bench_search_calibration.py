@@ -139,7 +139,7 @@ def measure(scale):
     yield coverage(scale)
     yield squared_error(scale)
     yield chance_of_better(scale)
-    rows = [*search_model_ranks(max(int(300 * scale), 5))]
+    rows = [*search_model_ranks(max(int(2000 * scale), 5))]
     for heavy_tails in (False, True):
         rows += error_model_ranks(max(int(24 * scale), 3), heavy_tails)
     yield pd.DataFrame(rows, columns=["Model", "Quantity", "Data sets", "In the 90% interval", "p"])
