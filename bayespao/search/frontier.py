@@ -21,8 +21,9 @@ DIVE = 16
 A goal's cost is exact, so an early solution anchors the beliefs about every depth above it.
 """
 
-FIRST_ROWS, MANY_ROWS = 1024, 65_536
-"""The table starts with room for the first, and quadruples up to the second; then it adds 30%."""
+FIRST_ROWS, MANY_ROWS = 16_384, 100_000
+"""The table starts with room for the first, which costs nothing until it is used. It quadruples
+until it passes the second, and then adds 30% at a time."""
 
 
 class Columns(NamedTuple):
@@ -48,7 +49,7 @@ class Frontier:
 
     def __init__(self, start: Hashable, z: float) -> None:
         self.index, self.states = {start: 0}, [start]
-        self.nodes, self.levels = np.empty(FIRST_ROWS, NODE), np.zeros(FIRST_ROWS, LEVEL)
+        self.nodes, self.levels = np.empty(FIRST_ROWS, NODE), np.zeros(64, LEVEL)
         self.searches, self.fits = np.zeros(1, SEARCH), np.zeros(1, FIT)
         self.search = search = self.searches[0]
         search["z"], search["best"], search["due"] = z, inf, inf

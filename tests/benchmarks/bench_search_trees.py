@@ -49,7 +49,7 @@ def defaults(scale):
                     f"{lower:.0%}",
                 )
             )
-        near = NEAR if kind == "normal" else SETTINGS | {"pooled": np.arange(-1, 3, 0.25)}
+        near = NEAR if kind == "normal" else SETTINGS | {"pooled": [*np.arange(-1, 3, 0.25)]}
         pooled, beam = (reach(trees, method, base.gap, near[method]) for method in NEAR)
         hasty = reach(trees[:200], "conventional", rows["paper"].gap)
         equal.append((label, pooled, base.expanded / pooled, beam, base.expanded / beam, hasty))

@@ -75,7 +75,8 @@ def test_published_grid_scenarios(name):
 
 @pytest.mark.parametrize("width", [None, 5000])
 @pytest.mark.parametrize(("size", "degree"), [(3000, 4), (1100, 150)])
-def test_large_graphs_that_reopen_often_give_the_optimum(size, degree, width):
+def test_large_graphs_that_reopen_often_give_the_optimum(size, degree, width, monkeypatch):
+    monkeypatch.setattr("bayespao.search.frontier.FIRST_ROWS", 16)
     rng, graph = np.random.default_rng(0), nx.DiGraph()
     ends, costs = rng.integers(size, size=size * degree).tolist(), rng.random(size * degree) ** 3
     graph.add_weighted_edges_from(zip(list(range(size)) * degree, ends, costs, strict=True))
@@ -84,7 +85,7 @@ def test_large_graphs_that_reopen_often_give_the_optimum(size, degree, width):
     bounds = {state: max(cost - 9, 0) * rng.random() for state, cost in to_go.items()}
     result = bp.bhs_graph(graph, 0, "goal", lambda x, _: bounds.get(x, 0), beam_width=width)
     assert result.cost == pytest.approx(to_go[0])
-    assert result.expanded > result.generated > 1024
+    assert result.expanded > result.generated > 1000
 
 
 @pytest.mark.parametrize("options", [{}, {"noise": 1}, {"noise": 1, "beam_width": 1}])
