@@ -13,8 +13,9 @@ from bayespao.inference.population import Population
 from bayespao.inference.posterior import with_costs
 from bayespao.inference.priors import Priors
 from bayespao.learning.goal import Goal, trivial_bound
-from bayespao.learning.plan import Plan, fixed_seed
+from bayespao.learning.plan import Plan
 from bayespao.logs.reduce import count_rows
+from bayespao.seeds import fixed_seed
 from bayespao.strategy.mixture import Mixture
 from bayespao.strategy.optimize import optimize
 from bayespao.structure.protocol import DecisionStructure

@@ -21,10 +21,11 @@ from bayespao.learning.certificates.rivals import MAX_EXPERIMENTS, rivals_of
 from bayespao.learning.certificates.splits import certify_log
 from bayespao.learning.course import Assessment
 from bayespao.learning.goal import Goal
-from bayespao.learning.plan import Plan, fixed_seed, make_plan
+from bayespao.learning.plan import Plan, make_plan
 from bayespao.logs.counts import Counts
 from bayespao.logs.reduce import count_log
 from bayespao.progress import progress_bar
+from bayespao.seeds import fixed_seed
 from bayespao.strategy.lattice import lattice_of
 from bayespao.structure.structure import Structure
 

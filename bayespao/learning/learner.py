@@ -15,9 +15,10 @@ from bayespao.inference.priors import PriorsLike
 from bayespao.learning.arrivals import Arrivals
 from bayespao.learning.batches import batch_length, each_item, run_batch, unwrap
 from bayespao.learning.goal import Goal
-from bayespao.learning.plan import Plan, fixed_seed
+from bayespao.learning.plan import Plan
 from bayespao.learning.stages import Settings, Stages, Withdrawal
 from bayespao.learning.tickets import Ticket, resume_arrival
+from bayespao.seeds import fixed_seed
 from bayespao.strategy.stepper import Checks, OnError, Resolution, require_checks
 from bayespao.structure.structure import Structure
 

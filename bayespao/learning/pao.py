@@ -16,9 +16,10 @@ from bayespao.inference.priors import PriorsLike
 from bayespao.learning.batches import batch_length, each_item
 from bayespao.learning.goal import Goal
 from bayespao.learning.learner import Learner
-from bayespao.learning.plan import Plan, fixed_seed
+from bayespao.learning.plan import Plan
 from bayespao.logs.counts import NOT_RUN, PASS
 from bayespao.progress import progress_bar
+from bayespao.seeds import fixed_seed
 from bayespao.strategy.stepper import Checks, OnError
 from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.structure import Structure

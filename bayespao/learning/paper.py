@@ -20,8 +20,9 @@ from bayespao.learning.paper_gather import Counters, label_in_full, learn_while_
 from bayespao.learning.paper_oracle import Oracle
 from bayespao.learning.paper_regret import anytime_bound, joint_bound, optimiser_gap
 from bayespao.learning.paper_strategies import full_labelling
-from bayespao.learning.plan import Plan, fixed_seed, make_plan
+from bayespao.learning.plan import Plan, make_plan
 from bayespao.progress import progress_bar
+from bayespao.seeds import fixed_seed
 from bayespao.strategy.optimize import optimize
 from bayespao.strategy.stepper import Checks, require_checks
 from bayespao.structure.protocol import DecisionStructure

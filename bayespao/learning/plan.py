@@ -13,7 +13,7 @@ from bayespao.inference.population import Population
 from bayespao.learning.course import Assessment
 from bayespao.learning.goal import Goal
 from bayespao.logs.counts import Counts
-from bayespao.logs.simulate import generator
+from bayespao.seeds import fixed_seed
 from bayespao.strategy.orders import written_order
 from bayespao.strategy.strategy import Strategy
 from bayespao.structure.structure import Structure
@@ -170,13 +170,6 @@ class Plan(Summary):
             "supplied": (model, None) if record["supplied"] else None,
         }
         return cls(**{f.name: record[f.name] for f in fields(cls)} | rebuilt)
-
-
-def fixed_seed(random_seed: int | np.random.Generator | None) -> int:
-    """Return a whole number that stands for `random_seed` at every later stage, and in files."""
-    if isinstance(random_seed, int) and 0 <= random_seed < 2**63:
-        return random_seed
-    return int(generator(random_seed).integers(2**63))
 
 
 def make_plan(

@@ -11,6 +11,7 @@ from bayespao.errors import BayesPAOError, TooLargeError
 from bayespao.logs.counts import NOT_RUN
 from bayespao.logs.names import experiments_of
 from bayespao.logs.tally import batch_size
+from bayespao.seeds import Seed, generator
 from bayespao.structure.protocol import DecisionStructure
 from bayespao.structure.rows import Cells
 from bayespao.structure.structure import Structure, as_rates
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_CELLS = 2**31
-
-type Seed = int | np.random.Generator | None
 
 
 @runtime_checkable
@@ -95,16 +94,6 @@ def simulate_rows(
         if isinstance(structure, Structure) and structure.requires:
             part[structure.resolve(part)[1] != 1] = NOT_RUN
     return rows
-
-
-def generator(random_seed: Seed) -> np.random.Generator:
-    """Return the generator that `random_seed` stands for."""
-    try:
-        return np.random.default_rng(random_seed)
-    except (TypeError, ValueError):
-        raise BayesPAOError(
-            f"random_seed is {random_seed!r}; give a whole number of at least 0, or a Generator."
-        ) from None
 
 
 def _classes(

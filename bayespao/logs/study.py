@@ -10,8 +10,9 @@ import pandas as pd
 
 from bayespao.arguments import whole_number
 from bayespao.errors import BayesPAOError
-from bayespao.logs.simulate import Classes, Seed, generator, simulate
+from bayespao.logs.simulate import Classes, simulate
 from bayespao.progress import progress_bar
+from bayespao.seeds import Seed, generator
 from bayespao.structure.protocol import DecisionStructure
 
 MAX_TASKS = 200

@@ -19,6 +19,7 @@ from bayespao.search.loop import Limits, begin, run
 from bayespao.search.nodes import DROPPED, name
 from bayespao.search.problem import InBulk, Problem, Successors, checked_state
 from bayespao.search.result import SearchResult
+from bayespao.seeds import checked_seed, fixed_seed
 
 DEFAULT_Z = {"pooled": 2.0, "paper": 1.0, "conventional": 1.0}
 
@@ -101,9 +102,7 @@ def bhs(
     _check_options(error_model, batched, executor)
     most = inf if max_expansions is None else whole_number("max_expansions", max_expansions)
     deadline = inf if max_seconds is None else started + number("max_seconds", max_seconds)
-    if isinstance(random_seed, np.random.Generator | None):
-        random_seed = int(np.random.default_rng(random_seed).integers(2**63))
-    seed = whole_number("random_seed", random_seed)
+    seed = fixed_seed(checked_seed(random_seed))
     width = None if beam_width is None else whole_number("beam_width", beam_width, low=1)
 
     checked_state(start)

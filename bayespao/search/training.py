@@ -9,9 +9,9 @@ import pandas as pd
 from bayespao.errors import BayesPAOError
 from bayespao.inference.error_model import ErrorModel, Solved
 from bayespao.inference.heuristic_spread import Integers
-from bayespao.logs.simulate import generator
 from bayespao.search.nodes import name
 from bayespao.search.result import SearchResult
+from bayespao.seeds import checked_seed, fixed_seed, generator
 
 type Instance = SearchResult | pd.DataFrame
 
@@ -50,9 +50,9 @@ def fit_error_model(
     **options
         Passed to `pm.sample`. There are 4 chains of 1,500 draws, unless they say otherwise.
     """
-    rng = generator(random_seed)
+    rng = generator(checked_seed(random_seed))
     data = gather(solved, rng)
-    seed = int(rng.integers(2**63))
+    seed = fixed_seed(rng)
     return ErrorModel.sampled(
         data, heavy_tails=bool(heavy_tails), random_seed=seed, progressbar=progressbar, **options
     )

@@ -48,6 +48,12 @@ def test_corrected_estimates_cannot_be_fitted_again(model):
         bp.fit_error_model(search(grow(1)[0], "pooled", error_model=model))
 
 
+@pytest.mark.parametrize("seed", [True, [1, 2], -1])
+def test_a_seed_must_be_a_whole_number(seed):
+    with pytest.raises(bp.BayesPAOError, match="random_seed is"):
+        bp.fit_error_model([], random_seed=seed)
+
+
 def test_heavy_tails_ignore_wild_estimates_and_find_the_slope():
     rng = np.random.default_rng(0)
     family = np.arange(200) // 10
