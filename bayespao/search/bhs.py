@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from concurrent.futures import Executor
+from functools import cache
 from math import inf
 from time import monotonic
 from typing import Any, Literal
@@ -122,9 +123,9 @@ def bhs(
                 "return repeated estimates, or leave method out for A*."
             )
         if max_seconds is not None:
-            deadline += _seconds_to_compile(
-                noise=float(estimator.noisy), method=method, beam_width=width
-            )
+            paused = monotonic()
+            _compile(method, noisy=estimator.noisy, beam=width is not None)
+            deadline += monotonic() - paused
         with progress_bar("Expanding", total=max_expansions, show=progressbar) as progress:
             limits = Limits(most, deadline, progress if progressbar else None)
             watched = progressbar or min(most, deadline) < inf
@@ -151,11 +152,11 @@ def bhs(
     )
 
 
-def _seconds_to_compile(**options: Any) -> float:
+@cache
+def _compile(method: Any, *, noisy: bool, beam: bool) -> None:
     """Run a search of two steps, so that compiling does not use up a time limit."""
-    started = monotonic()
-    bhs(0, lambda x: [(x + 1, 1)], float, lambda x: x > 1, **options)
-    return monotonic() - started
+    options: dict[str, Any] = {"noise": float(noisy), "beam_width": 1 if beam else None}
+    bhs(0, lambda x: [(x + 1, 1)], float, lambda x: x > 1, method=method, **options)
 
 
 def _check_callables(**functions: object) -> None:

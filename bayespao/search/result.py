@@ -80,10 +80,15 @@ class SearchResult(Summary):
         return len(self.states) - 1
 
     @cached_property
+    def _ceiling_and_guess(self) -> tuple[float, float]:
+        rows = self.nodes.rows()
+        return ceiling(rows), guessed_spread(rows)
+
+    @cached_property
     def fitted(self) -> Integers:
         """The nodes that inform the model: all but goals, dead ends and their stand-ins."""
-        nodes = self.nodes
-        return np.flatnonzero(informs(nodes.status, nodes.estimate, ceiling(nodes.rows())))
+        nodes, (most, _) = self.nodes, self._ceiling_and_guess
+        return np.flatnonzero(informs(nodes.status, nodes.estimate, most))
 
     @cached_property
     def families(self) -> Families:
@@ -92,7 +97,7 @@ class SearchResult(Summary):
         columns: list[Any] = [nodes.estimate, nodes.variance, nodes.arrival]
         columns += [nodes.family, nodes.depth]
         families = Families.of(node, *(column[node] for column in columns))
-        return replace(families, guess=guessed_spread(nodes.rows())).likelier()
+        return replace(families, guess=self._ceiling_and_guess[1]).likelier()
 
     def scored(self, *, pooled: bool) -> tuple[Nodes, np.ndarray]:
         """Return rows with the pooled beliefs or the heuristic's own, and the depths' means."""
@@ -100,7 +105,7 @@ class SearchResult(Summary):
         levels = np.zeros(self.nodes.depth.max() + 1, LEVEL)
         if pooled and families.siblings.variance.any():
             fit["within2"], fit["between2"], fit["doubt2"] = families.spreads
-            fit["ceiling"], fit["totals"] = ceiling(nodes), families.totals
+            fit["ceiling"], fit["totals"] = self._ceiling_and_guess[0], families.totals
         note_all(nodes, levels, fit)
         score_all(nodes, levels, fit)
         return nodes, levels
