@@ -8,7 +8,12 @@ from scipy import integrate, stats
 
 from bayespao.inference.heuristic_spread import Groups, log_likelihood
 from bayespao.search.backup import lesser
+from bayespao.search.estimates import Estimator
+from bayespao.search.frontier import Frontier
 from bayespao.search.heap import ENTRY, pop, push
+from bayespao.search.loop import Limits, begin, run
+from bayespao.search.pooled import note_all, score_all
+from bayespao.search.problem import Problem
 
 
 @given(st.lists(st.none() | st.integers(0, 5), max_size=60))
@@ -54,3 +59,24 @@ def test_the_likelihood_of_a_spread_is_that_of_the_weighted_residuals(unit, rest
     groups = Groups(unit * value, unit**2 * noise2, starts)
     found = log_likelihood(groups, unit**2 * spread2, restricted)
     assert np.diff(found) == pytest.approx(np.diff([*map(direct, spread2)]))
+
+
+def test_scoring_between_refits_equals_the_closed_form(monkeypatch):
+    monkeypatch.setattr("bayespao.search.frontier.DIVE", 0)
+    rng, frontier = np.random.default_rng(0), Frontier((), z=2.0)
+    estimator = Estimator(frontier, "pooled", lambda _: rng.uniform(1, 2), None)
+    problem = Problem(
+        lambda state: [((*state, i), 100.0) for i in range(6)],
+        lambda _: rng.normal(50, 2),
+        lambda _: False,
+    )
+    begin(problem, frontier, estimator)
+    run(problem, frontier, estimator, Limits(6, np.inf, None))
+    frontier.halt()
+    rows, levels = frontier.rows.copy(), np.zeros_like(frontier.levels)
+    assert frontier.fitted <= len(rows) - 6
+    note_all(rows, levels, frontier.fits[0])
+    score_all(rows, levels, frontier.fits[0])
+    for column in ("mean", "sd"):
+        assert frontier.rows[column][-6:] == pytest.approx(rows[column][-6:])
+    assert (rows["mean"] != rows["estimate"])[-6:].all()
